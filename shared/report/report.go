@@ -1,0 +1,93 @@
+// Package report holds what the engine found and did, in the form that is
+// printed as JSON and published as an outcome.
+package report
+
+import (
+	"slices"
+	"time"
+)
+
+// Version is the version of the JSON form.
+const Version = 1
+
+// Report is the result of one invocation, worst finding first.
+type Report struct {
+	Version  int       `json:"version"`
+	Findings []Finding `json:"findings"`
+	// Checked counts what was looked at.
+	Checked Checked `json:"checked,omitzero"`
+	// NotChecked says what could not be looked at, and why.
+	NotChecked []string `json:"notChecked,omitempty"`
+
+	// LookAgain names nodes whose state may soon allow a repair, such as a
+	// silent node whose machine still runs.
+	LookAgain []string `json:"-"`
+	// Retry means that something failed or was cut short in a way that the
+	// same invocation, made again, may get past.
+	Retry bool `json:"-"`
+}
+
+// Checked counts the objects that a report covers.
+type Checked struct {
+	Nodes   int      `json:"nodes"`
+	Volumes int      `json:"volumes"`
+	Pods    int      `json:"pods"`
+	Clouds  []string `json:"clouds,omitempty"`
+}
+
+// Finding is one cause, with everything that it affects.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"`
+	// Objects starts with the object at fault.
+	Objects  []Object `json:"objects"`
+	Evidence []string `json:"evidence"`
+	Remedy   string   `json:"remedy"`
+	// Commands are shell lines for a person to run, with every argument quoted.
+	Commands []string `json:"commands,omitempty"`
+	Actions  []Action `json:"actions"`
+	// Since is when the trouble began, where that is known.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Severity says how urgent a finding is.
+type Severity string
+
+// The severities, worst first.
+const (
+	Critical Severity = "critical"
+	Warning  Severity = "warning"
+	Info     Severity = "info"
+)
+
+// Object is a Kubernetes object, or a cloud's "Machine", "Disk" or the "Cloud"
+// itself. Machines and disks are named "<cloud>/<id>".
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String gives "Kind/name" or "Kind/namespace/name".
+func (o Object) String() string {
+	if o.Namespace == "" {
+		return o.Kind + "/" + o.Name
+	}
+	return o.Kind + "/" + o.Namespace + "/" + o.Name
+}
+
+// Has reports whether any action of the finding ended with the result.
+func (f Finding) Has(result Result) bool {
+	return slices.ContainsFunc(f.Actions, func(a Action) bool { return a.Result == result })
+}
+
+// NeedsPerson reports whether the finding matters and no repair is dealing with it.
+func (f Finding) NeedsPerson() bool {
+	return f.Severity != Info && (f.Has(Failed) || !f.Has(Done))
+}
+
+// Failed reports whether a repair failed.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Has(Failed) })
+}
