@@ -1,0 +1,134 @@
+// Package rest sits between an SDK and a JSON API with bearer tokens. The SDK
+// sees only replies that the API itself wrote, and never sees the token.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	requestTimeout = 20 * time.Second
+	readAttempts   = 3
+	firstRetry     = 250 * time.Millisecond
+	// longestRetry is the longest Retry-After to sit out. Past it the caller
+	// is better served by an error.
+	longestRetry  = 10 * time.Second
+	maxReplyBytes = 32 << 20
+)
+
+// Transport repeats a GET briefly after a 429 or 5xx, and sends anything else
+// once. It follows no redirect, since that could repeat a write.
+type Transport struct {
+	Base   http.RoundTripper
+	Token  Token
+	OnCall func()
+	// IsAPIError tells the API's own error document from a proxy's JSON.
+	IsAPIError func(body []byte) bool
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	for attempt := 1; ; attempt++ {
+		response, body, err := t.send(request)
+		if err != nil {
+			return nil, err
+		}
+		wait, retry := retryAfter(response, attempt)
+		if !retry || request.Method != http.MethodGet || !hasTime(ctx, wait) {
+			return t.vouch(response, body)
+		}
+		if err := Sleep(ctx, wait); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t *Transport) send(request *http.Request) (*http.Response, []byte, error) {
+	if err := request.Context().Err(); err != nil {
+		return nil, nil, err
+	}
+	token, err := t.Token.Read()
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
+	defer cancel()
+	request = request.Clone(ctx)
+	request.Header.Set("Authorization", "Bearer "+token)
+
+	t.OnCall()
+	response, err := t.Base.RoundTrip(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
+	return response, body, err
+}
+
+// vouch never quotes a foreign body: a proxy's page may echo the request's headers.
+func (t *Transport) vouch(response *http.Response, body []byte) (*http.Response, error) {
+	switch status := response.StatusCode; {
+	case status == http.StatusNoContent,
+		status/100 == 2 && json.Valid(body) && !t.IsAPIError(body),
+		status >= 400 && t.IsAPIError(body):
+		response.Header.Set("Content-Type", "application/json")
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		return response, nil
+	default:
+		return nil, fmt.Errorf("status %d with a body that is not the API's: check the endpoint and any proxy", status)
+	}
+}
+
+func retryAfter(response *http.Response, attempt int) (time.Duration, bool) {
+	wait := firstRetry << (attempt - 1)
+	switch {
+	case attempt == readAttempts:
+		return 0, false
+	case response.StatusCode == http.StatusTooManyRequests:
+		wait = time.Second
+	case response.StatusCode < 500:
+		return 0, false
+	}
+	header := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {
+		wait = max(wait, time.Duration(seconds)*time.Second)
+	} else if at, err := http.ParseTime(header); err == nil {
+		wait = max(wait, time.Until(at))
+	}
+	return wait, wait <= longestRetry
+}
+
+func hasTime(ctx context.Context, wait time.Duration) bool {
+	deadline, ok := ctx.Deadline()
+	return !ok || time.Until(deadline) > wait
+}
+
+// Sleep waits, or returns ctx's error.
+func Sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Refused reports whether the API's own error status means that it did not
+// start on the request.
+func Refused(status int) bool {
+	return status/100 == 4 && status != http.StatusRequestTimeout
+}
+
+// Denied reports whether the API's own error status blames the credentials.
+func Denied(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
