@@ -1,0 +1,119 @@
+package gcpfront
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+)
+
+const (
+	operationName = "operation-%d"
+	// longestWait is far below Google's two minutes; a wait may return early there too.
+	longestWait = time.Second
+)
+
+// detachDisk accepts any device name. One that is not attached fails the operation.
+func (f *Front) detachDisk(r *http.Request) (object, *refusal) {
+	machine, refused := f.machineAt(r)
+	if refused != nil {
+		return nil, refused
+	}
+	disk := int64(0)
+	for _, held := range f.disksByHolder()[machine.Num] {
+		if deviceName(held) == r.FormValue("deviceName") {
+			disk = held.Num
+		}
+	}
+	operation, err := f.model.Detach(disk, machine.Num, false, cloud.API)
+	if err != nil {
+		return f.renderOperation(cloud.Operation{Machine: machine.Num, Done: true, Err: cloud.ErrNotAttached}), nil
+	}
+	// The first reply never has the outcome, however fast the operation is.
+	operation.Done, operation.Err = false, nil
+	return f.renderOperation(operation), nil
+}
+
+func (f *Front) waitOperation(r *http.Request) (object, *refusal) {
+	var id int64
+	if _, err := fmt.Sscanf(r.PathValue("name"), operationName, &id); err != nil {
+		return nil, notFound(requested(r))
+	}
+	for deadline := time.Now().Add(longestWait); ; time.Sleep(10 * time.Millisecond) {
+		operation, ok := f.model.Operation(id)
+		if !ok {
+			return nil, notFound(requested(r))
+		}
+		if operation.Done || time.Now().After(deadline) || r.Context().Err() != nil {
+			return f.renderOperation(operation), nil
+		}
+	}
+}
+
+func (f *Front) listOperations(r *http.Request) (object, *refusal) {
+	admits, refused := parseFilter(r, "status")
+	if refused != nil {
+		return nil, refused
+	}
+	var items []object
+	for _, operation := range f.model.Operations() {
+		if admits(statusOf(operation)) && zoneOf(f.targetOf(operation).Zone) == r.PathValue("zone") && !f.model.WrongAccount() {
+			items = append(items, f.renderOperation(operation))
+		}
+	}
+	return object{"kind": "compute#operationList", "items": items}, nil
+}
+
+func statusOf(operation cloud.Operation) string {
+	if operation.Done {
+		return "DONE"
+	}
+	return "RUNNING"
+}
+
+func (f *Front) targetOf(operation cloud.Operation) cloud.Machine {
+	if disk, _ := f.model.Disk(operation.Disk); operation.Machine == 0 && len(disk.Holders) > 0 {
+		operation.Machine = disk.Holders[0]
+	}
+	machine, _ := f.model.Machine(operation.Machine)
+	return machine
+}
+
+// renderOperation names the instance and, like the real one, not the disk.
+func (f *Front) renderOperation(operation cloud.Operation) object {
+	machine := f.targetOf(operation)
+	reply := object{
+		"kind":          "compute#operation",
+		"name":          fmt.Sprintf(operationName, operation.ID),
+		"operationType": "detachDisk",
+		"targetLink":    linkRoot + machinePath(machine),
+		"targetId":      InstanceID(machine),
+		"status":        statusOf(operation),
+	}
+	if operation.Attach {
+		reply["operationType"] = "attachDisk"
+	}
+	if operation.Err != nil {
+		code, status := "INVALID_USAGE", http.StatusBadRequest
+		if errors.Is(operation.Err, cloud.ErrLate) {
+			code, status = "INTERNAL_ERROR", http.StatusServiceUnavailable
+		}
+		reply["httpErrorStatusCode"] = status
+		reply["error"] = object{"errors": []object{{"code": code, "message": operation.Err.Error()}}}
+	}
+	return reply
+}
+
+func (f *Front) testPermissions(r *http.Request) (object, *refusal) {
+	var question struct{ Permissions []string }
+	if err := json.NewDecoder(r.Body).Decode(&question); err != nil {
+		return nil, &refusal{http.StatusBadRequest, "parseError", "Parse Error"}
+	}
+	_, denied := f.limits()
+	granted := slices.DeleteFunc(question.Permissions, func(permission string) bool { return slices.Contains(denied, permission) })
+	return object{"permissions": granted}, nil
+}
