@@ -1,0 +1,175 @@
+// Package csi simulates a CSI driver's controller: the driver itself, which
+// calls the cloud model, and the external-attacher beside it.
+package csi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+)
+
+// Fault is how one kind of call to the driver goes wrong. The zero value works.
+type Fault struct {
+	// Error fails each call at once, with this message.
+	Error string
+	// Hang lets each call run into the attacher's timeout.
+	Hang bool
+}
+
+// Faults break the driver.
+type Faults struct{ Attach, Detach Fault }
+
+var errTimeout = errors.New("rpc error: code = DeadlineExceeded desc = context deadline exceeded")
+
+// Driver is one cloud's CSI driver. Like the real ones, it does not look at a
+// machine's power, and never takes a disk from another holder.
+type Driver struct {
+	Name  string
+	Model *cloud.Model
+
+	front              cloud.Front
+	detachNamesMachine bool
+
+	mu     sync.Mutex
+	faults Faults
+	disks  map[string]int64
+}
+
+// NewDriver returns the driver of the cloud behind a front.
+func NewDriver(model *cloud.Model, front cloud.Front) *Driver {
+	traits := front.Provider().Traits()
+	return &Driver{
+		Name: traits.Drivers[0], Model: model,
+		front: front, detachNamesMachine: traits.DetachNamesMachine, disks: map[string]int64{},
+	}
+}
+
+// SetFaults applies to calls that start from now on.
+func (d *Driver) SetFaults(faults Faults) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.faults = faults
+}
+
+func (d *Driver) currentFaults() Faults {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.faults
+}
+
+// Disk returns the disk that a volume handle names, or zero.
+func (d *Driver) Disk(handle string) int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.disks[handle] == 0 {
+		for _, disk := range d.Model.Disks() {
+			d.disks[d.front.VolumeHandle(disk)] = disk.Num
+		}
+	}
+	return d.disks[handle]
+}
+
+// machine returns the existing machine that a node id names, or zero. Some
+// drivers use the machine's name as its id.
+func (d *Driver) machine(nodeID string) int64 {
+	for _, machine := range d.Model.Machines() {
+		if machine.Power != cloud.Terminated && (machine.Name == nodeID || d.front.NodeID(machine) == nodeID) {
+			return machine.Num
+		}
+	}
+	return 0
+}
+
+func (d *Driver) publish(ctx context.Context, handle, nodeID string) error {
+	if err := d.currentFaults().Attach.apply(ctx); err != nil {
+		return err
+	}
+	disk, machine := d.Disk(handle), d.machine(nodeID)
+	if err := d.awaitQuiet(ctx, disk); err != nil {
+		return err
+	}
+	if d.holds(machine, disk) {
+		return nil
+	}
+	operation, err := d.Model.Attach(disk, machine, cloud.Driver)
+	return d.outcome(ctx, operation, err)
+}
+
+func (d *Driver) unpublish(ctx context.Context, handle, nodeID string) error {
+	if err := d.currentFaults().Detach.apply(ctx); err != nil {
+		return err
+	}
+	disk, machine := d.Disk(handle), d.machine(nodeID)
+	if !d.holds(machine, disk) {
+		return nil
+	}
+	if err := d.awaitQuiet(ctx, disk); err != nil || !d.holds(machine, disk) {
+		return err
+	}
+	if !d.detachNamesMachine {
+		machine = 0
+	}
+	operation, err := d.Model.Detach(disk, machine, false, cloud.Driver)
+	return d.outcome(ctx, operation, err)
+}
+
+func (d *Driver) holds(machine, disk int64) bool {
+	current, _ := d.Model.Disk(disk)
+	return slices.Contains(current.Holders, machine)
+}
+
+// awaitQuiet waits until the cloud has no operation under way on the disk.
+func (d *Driver) awaitQuiet(ctx context.Context, disk int64) error {
+	return await(ctx, func() bool {
+		return !slices.ContainsFunc(d.Model.Pending(), func(op cloud.Operation) bool { return op.Disk == disk })
+	})
+}
+
+func (d *Driver) outcome(ctx context.Context, operation cloud.Operation, err error) error {
+	if err == nil {
+		if err := await(ctx, func() bool {
+			operation, _ = d.Model.Operation(operation.ID)
+			return operation.Done
+		}); err != nil {
+			return err
+		}
+		err = operation.Err
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, cloud.ErrHeld):
+		return errors.New("rpc error: code = FailedPrecondition desc = failed to publish volume: volume is attached")
+	case errors.Is(err, cloud.ErrNoDisk), errors.Is(err, cloud.ErrNoMachine):
+		return fmt.Errorf("rpc error: code = NotFound desc = %w", err)
+	default:
+		return fmt.Errorf("rpc error: code = Internal desc = %w", err)
+	}
+}
+
+func (f Fault) apply(ctx context.Context) error {
+	switch {
+	case f.Hang:
+		<-ctx.Done()
+		return errTimeout
+	case f.Error != "":
+		return fmt.Errorf("rpc error: code = Internal desc = %s", f.Error)
+	}
+	return nil
+}
+
+func await(ctx context.Context, done func() bool) error {
+	for !done() {
+		select {
+		case <-ctx.Done():
+			return errTimeout
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package lab
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/kubelet"
+)
+
+// Volume is a disk with its PersistentVolume and claim.
+type Volume struct {
+	Disk   cloud.Disk
+	Handle string
+	// Name is the PersistentVolume's.
+	Name  string
+	Claim string
+
+	cloud *Cloud
+}
+
+// AddVolume makes a disk from a template and binds a claim to it, as the
+// provisioner would have. Edits change the PersistentVolume before it is created.
+func (cl *Cloud) AddVolume(namespace, claim string, template cloud.Disk, edits ...func(*corev1.PersistentVolume)) *Volume {
+	c := cl.cluster
+	c.t.Helper()
+	template.MadeByDriver = true
+	disk := cl.Model.AddDisk(template)
+	v := &Volume{Disk: disk, Handle: cl.Front.VolumeHandle(disk), Name: disk.Name, Claim: claim, cloud: cl}
+
+	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("10Gi")}
+	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	if disk.Shareable {
+		modes[0] = corev1.ReadWriteMany
+	}
+	pv := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": cl.Driver.Name}},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity: size, AccessModes: modes, StorageClassName: cl.Name,
+			ClaimRef: &corev1.ObjectReference{Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: namespace, Name: claim},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: cl.Driver.Name, VolumeHandle: v.Handle, FSType: "ext4"},
+			},
+			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{labelIs(CloudLabel, cl.Name)},
+			}},
+		},
+	}
+	for _, edit := range edits {
+		edit(pv)
+	}
+	_, err := c.Client.CoreV1().PersistentVolumes().Create(c.ctx, pv, metav1.CreateOptions{})
+	c.Must(err)
+	// A claim that the volume controller sees before its volume waits for a 15 s resync.
+	c.WaitFor("the volume controller to see "+v.Name, func() bool {
+		seen, err := c.Informers.Core().V1().PersistentVolumes().Lister().Get(v.Name)
+		return err == nil && seen.Status.Phase != corev1.VolumePending
+	})
+	_, err = c.Client.CoreV1().PersistentVolumeClaims(namespace).Create(c.ctx, &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: claim},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes: modes, StorageClassName: &cl.Name, VolumeName: v.Name,
+			Resources: corev1.VolumeResourceRequirements{Requests: size},
+		},
+	}, metav1.CreateOptions{})
+	c.Must(err)
+	return v
+}
+
+// AttachmentOn returns the volume's VolumeAttachment for a node as last seen,
+// or nil. Do not change it.
+func (v *Volume) AttachmentOn(n *Node) *storagev1.VolumeAttachment {
+	name := kubelet.AttachmentName(v.cloud.Driver.Name, v.Handle, n.Name)
+	va, _ := v.cloud.cluster.Informers.Storage().V1().VolumeAttachments().Lister().Get(name)
+	return va
+}
+
+// Holders returns the machines that the disk is really attached to.
+func (v *Volume) Holders() []int64 {
+	disk, _ := v.cloud.Model.Disk(v.Disk.Num)
+	return disk.Holders
+}
+
+func labelIs(key, value string) corev1.NodeSelectorTerm {
+	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}},
+	}}
+}
