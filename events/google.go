@@ -28,7 +28,7 @@ func DecodeGoogle(payload []byte) ([]Signal, error) {
 		DataBase64  []byte          `json:"data_base64"`
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &event); err != nil {
-		return nil, fmt.Errorf("%w: not a CloudEvent in JSON: %w", ErrMalformed, err)
+		return nil, fmt.Errorf("%w: not a CloudEvent in JSON: %.200s", ErrMalformed, err.Error())
 	}
 	if event.SpecVersion == "" || event.Type == "" {
 		return nil, fmt.Errorf("%w: a CloudEvent needs specversion and type", ErrMalformed)
@@ -70,7 +70,7 @@ func decodePubSub(data []byte) ([]Signal, error) {
 		} `json:"message"`
 	}
 	if err := json.Unmarshal(data, &delivery); err != nil {
-		return nil, fmt.Errorf("%w: not a Pub/Sub message: %w", ErrMalformed, err)
+		return nil, fmt.Errorf("%w: not a Pub/Sub message: %.200s", ErrMalformed, err.Error())
 	}
 	message := delivery.Message
 	if message == nil {

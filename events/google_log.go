@@ -52,7 +52,7 @@ type logEntry struct {
 func decodeLogEntry(data []byte) ([]Signal, error) {
 	var entry logEntry
 	if err := json.Unmarshal(data, &entry); err != nil {
-		return nil, fmt.Errorf("%w: not a log entry: %w", ErrMalformed, err)
+		return nil, fmt.Errorf("%w: not a log entry: %.200s", ErrMalformed, err.Error())
 	}
 	if entry.LogName == "" {
 		return nil, fmt.Errorf("%w: not a log entry: it has no logName", ErrMalformed)

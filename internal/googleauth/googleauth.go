@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -44,7 +45,7 @@ func Find(ctx context.Context) (*google.Credentials, error) {
 
 // fromFile exists because the library's own reader rejects a byte-order mark.
 func fromFile(ctx context.Context, path string) (*google.Credentials, error) {
-	if path[0] == '{' {
+	if strings.Contains(path, `"type"`) {
 		return nil, errors.New("it must hold the key file's path, not its content")
 	}
 	content, err := os.ReadFile(path)

@@ -97,7 +97,10 @@ func outcomeOf(operation *compute.Operation) error {
 		causes = append(causes, cause.Code+": "+cause.Message)
 	}
 	err := fmt.Errorf("%w: %s failed: %s", providers.ErrNotDone, operation.Name, strings.Join(causes, "; "))
-	if strings.Contains(err.Error(), "SERVICE_ACCOUNT_ACCESS_DENIED") {
+	// The right to act as the instance's service account is checked only now.
+	if slices.ContainsFunc(operation.Error.Errors, func(cause *compute.OperationErrorErrors) bool {
+		return cause.Code == "SERVICE_ACCOUNT_ACCESS_DENIED"
+	}) {
 		return fmt.Errorf("%w: %w", providers.ErrCredentials, err)
 	}
 	return err

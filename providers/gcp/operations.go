@@ -19,60 +19,75 @@ type pendingOperations struct {
 	detaching map[providers.MachineID]bool
 }
 
+// readOperations comes before the disks are read, or an attach that ends
+// between the two would leave its disk looking free and idle.
+func (c *client) readOperations(ctx context.Context, query providers.Query) pendingOperations {
+	pending := pendingOperations{c, map[zone]error{}, map[providers.MachineID]bool{}, map[providers.MachineID]bool{}}
+	if query.Operations && len(query.Disks) > 0 {
+		for _, id := range query.Machines {
+			// A failure is kept, and counts against the disks that it concerns.
+			_ = pending.load(ctx, id)
+		}
+	}
+	return pending
+}
+
 // markBusy sets Disk.Busy, and drops the disks for which it cannot be told.
 //
 // An operation names its instance and not its disk. So a disk is busy while a
 // holder attaches or detaches any disk, and a free one while any disk is on its
-// way to a machine of the query that does not run.
-func (c *client) markBusy(ctx context.Context, inventory providers.Inventory) failures {
-	pending := pendingOperations{c, map[zone]error{}, map[providers.MachineID]bool{}, map[providers.MachineID]bool{}}
-	var halted []providers.Machine
-	for _, machine := range inventory.Machines {
-		if machine.State != providers.Running && machine.Incarnation != "" {
-			halted = append(halted, machine)
+// way to one of the query's machines in its zone.
+func (p pendingOperations) markBusy(ctx context.Context, disks map[providers.DiskID]providers.Disk, machines []providers.MachineID) failures {
+	arriving := map[zone]bool{}
+	for _, id := range machines {
+		if at, ok := zoneOf(id); ok {
+			arriving[at] = arriving[at] || p.attaching[id]
 		}
 	}
 	var faults failures
-	for id, disk := range inventory.Disks {
-		busy, err := pending.concern(ctx, disk, halted)
+	for id, disk := range disks {
+		busy, err := p.concern(ctx, disk, arriving)
 		if faults.add(err); err != nil {
-			delete(inventory.Disks, id)
+			delete(disks, id)
 			continue
 		}
 		disk.Busy = disk.Busy || busy
-		inventory.Disks[id] = disk
+		disks[id] = disk
 	}
 	return faults
 }
 
-func (p pendingOperations) concern(ctx context.Context, disk providers.Disk, halted []providers.Machine) (busy bool, err error) {
+func (p pendingOperations) concern(ctx context.Context, disk providers.Disk, arriving map[zone]bool) (busy bool, err error) {
 	for _, holder := range disk.Holders {
 		if err := p.load(ctx, holder.Machine); err != nil {
 			return false, err
 		}
 		busy = busy || p.attaching[holder.Machine] || p.detaching[holder.Machine]
 	}
-	if len(disk.Holders) > 0 || disk.NotFound {
+	if disk.NotFound || len(disk.Holders) > 0 && !disk.Shareable {
 		return busy, nil
 	}
-	for _, machine := range halted {
-		if disk.Zone != multiZone && !overlaps(disk.Zone, machine.Zone) {
-			continue
+	for at, attaching := range arriving {
+		if disk.Zone == multiZone || overlaps(disk.Zone, at.name) {
+			if err := p.read[at]; err != nil {
+				return false, err
+			}
+			busy = busy || attaching
 		}
-		if err := p.load(ctx, machine.ID); err != nil {
-			return false, err
-		}
-		busy = busy || p.attaching[machine.ID]
 	}
 	return busy, nil
 }
 
-func (p pendingOperations) load(ctx context.Context, id providers.MachineID) error {
+func zoneOf(id providers.MachineID) (zone, bool) {
 	machine, ok := match(machinePath, string(id))
+	return zone{machine.project, machine.location}, ok
+}
+
+func (p pendingOperations) load(ctx context.Context, id providers.MachineID) error {
+	at, ok := zoneOf(id)
 	if !ok {
 		return nil
 	}
-	at := zone{machine.project, machine.location}
 	if _, done := p.read[at]; !done {
 		p.read[at] = nil
 		if err := p.list(ctx, at); err != nil {

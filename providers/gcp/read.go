@@ -17,6 +17,7 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 		reads                     sync.WaitGroup
 	)
 	reads.Go(func() { inventory.Machines, bootDisks, machineFaults = c.readMachines(ctx, query.Machines) })
+	pending := c.readOperations(ctx, query)
 	inventory.Disks, diskFaults = c.readDisks(ctx, query)
 	reads.Wait()
 
@@ -27,7 +28,7 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 	}
 	nameCopiesAsOne(inventory)
 	if query.Operations {
-		diskFaults = append(diskFaults, c.markBusy(ctx, inventory)...)
+		diskFaults = append(diskFaults, pending.markBusy(ctx, inventory.Disks, query.Machines)...)
 	}
 	return inventory, errors.Join(slices.Concat(machineFaults, diskFaults)...)
 }

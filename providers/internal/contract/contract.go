@@ -28,6 +28,10 @@ type Cloud struct {
 	WaitsForDetach bool
 	// SharedDisks is true where a disk can have several holders.
 	SharedDisks bool
+	// OperationsNameMachine is true where a pending operation names its machine
+	// and not its disk. A machine's other disks are then busy too, and an attach
+	// shows only when its machine is asked about.
+	OperationsNameMachine bool
 	// HiddenBootDisks is true where a boot disk cannot be read as a volume.
 	HiddenBootDisks bool
 }

@@ -114,15 +114,16 @@ func (s suite) disks(t *testing.T) {
 		machine, leaving := a.stranded()
 		arriving, idle := a.addDisk(), a.addDisk(machine)
 		a.model.SetBehaviour(cloud.Behaviour{AttachTime: time.Hour, DetachTime: time.Hour})
-		a.must(a.model.Attach(arriving.Num, a.addMachine(cloud.Running).Num, cloud.Driver))
+		target := a.addMachine(cloud.Running)
+		a.must(a.model.Attach(arriving.Num, target.Num, cloud.Driver))
 		a.must(a.model.Detach(leaving.Num, machine.Num, false, cloud.Driver))
 		for _, disk := range []cloud.Disk{arriving, leaving} {
-			if got := a.readDisk(disk); !got.Busy {
+			if got := a.readDiskBoundFor(disk, target); !got.Busy {
 				a.Errorf("not busy: %+v", got)
 			}
 		}
 		a.wantHolders(a.readDisk(leaving), machine)
-		if got := a.readDisk(idle); got.Busy {
+		if got := a.readDisk(idle); got.Busy && !a.OperationsNameMachine {
 			a.Errorf("an idle disk is busy: %+v", got)
 		}
 	})
@@ -134,7 +135,7 @@ func (s suite) disks(t *testing.T) {
 			disk := a.addDisk()
 			a.model.SetBehaviour(cloud.Behaviour{AttachTime: takes * time.Millisecond})
 			a.must(a.model.Attach(disk.Num, machine.Num, cloud.Driver))
-			if got := a.readDisk(disk); !got.Busy && len(got.Holders) == 0 {
+			if got := a.readDiskBoundFor(disk, machine); !got.Busy && len(got.Holders) == 0 {
 				a.Errorf("free and idle: %+v; read the operations before the holders", got)
 			}
 		}
@@ -171,6 +172,17 @@ func (s suite) disks(t *testing.T) {
 			}
 		}
 	})
+}
+
+// readDiskBoundFor asks about the machine only where an attach cannot show without it.
+func (a *account) readDiskBoundFor(disk cloud.Disk, machine cloud.Machine) providers.Disk {
+	a.Helper()
+	if !a.OperationsNameMachine {
+		return a.readDisk(disk)
+	}
+	query := a.about(machine, disk)
+	query.Operations = true
+	return a.read(query).Disks[query.Disks[0]]
 }
 
 func (a *account) must(_ cloud.Operation, err error) {

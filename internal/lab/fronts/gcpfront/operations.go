@@ -17,11 +17,16 @@ const (
 	longestWait = time.Second
 )
 
+var errActAs = errors.New("the user does not have access to the instance's service account")
+
 // detachDisk accepts any device name. One that is not attached fails the operation.
 func (f *Front) detachDisk(r *http.Request) (object, *refusal) {
 	machine, refused := f.machineAt(r)
 	if refused != nil {
 		return nil, refused
+	}
+	if _, denied := f.limits(); slices.Contains(denied, "iam.serviceAccounts.actAs") {
+		return f.renderOperation(cloud.Operation{Machine: machine.Num, Done: true, Err: errActAs}), nil
 	}
 	disk := int64(0)
 	for _, held := range f.disksByHolder()[machine.Num] {
@@ -101,6 +106,8 @@ func (f *Front) renderOperation(operation cloud.Operation) object {
 		code, status := "INVALID_USAGE", http.StatusBadRequest
 		if errors.Is(operation.Err, cloud.ErrLate) {
 			code, status = "INTERNAL_ERROR", http.StatusServiceUnavailable
+		} else if errors.Is(operation.Err, errActAs) {
+			code = "SERVICE_ACCOUNT_ACCESS_DENIED"
 		}
 		reply["httpErrorStatusCode"] = status
 		reply["error"] = object{"errors": []object{{"code": code, "message": operation.Err.Error()}}}
