@@ -5,6 +5,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/internal/lab/kubelet"
@@ -39,7 +40,6 @@ func (cl *Cloud) AddVolume(namespace, claim string, template cloud.Disk, edits .
 		ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": cl.Driver.Name}},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: size, AccessModes: modes, StorageClassName: cl.Name,
-			ClaimRef: &corev1.ObjectReference{Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: namespace, Name: claim},
 			PersistentVolumeSource: corev1.PersistentVolumeSource{
 				CSI: &corev1.CSIPersistentVolumeSource{Driver: cl.Driver.Name, VolumeHandle: v.Handle, FSType: "ext4"},
 			},
@@ -51,22 +51,33 @@ func (cl *Cloud) AddVolume(namespace, claim string, template cloud.Disk, edits .
 	for _, edit := range edits {
 		edit(pv)
 	}
-	_, err := c.Client.CoreV1().PersistentVolumes().Create(c.ctx, pv, metav1.CreateOptions{})
-	c.Must(err)
-	// A claim that the volume controller sees before its volume waits for a 15 s resync.
-	c.WaitFor("the volume controller to see "+v.Name, func() bool {
-		seen, err := c.Informers.Core().V1().PersistentVolumes().Lister().Get(v.Name)
-		return err == nil && seen.Status.Phase != corev1.VolumePending
-	})
-	_, err = c.Client.CoreV1().PersistentVolumeClaims(namespace).Create(c.ctx, &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: claim},
+	c.bind(pv, &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: claim},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: modes, StorageClassName: &cl.Name, VolumeName: v.Name,
+			AccessModes: modes, StorageClassName: &cl.Name, VolumeName: pv.Name,
 			Resources: corev1.VolumeResourceRequirements{Requests: size},
 		},
-	}, metav1.CreateOptions{})
-	c.Must(err)
+	})
 	return v
+}
+
+// bind does the volume controller's work, which now and then loses a race with
+// itself and waits 15 s.
+func (c *Cluster) bind(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) {
+	c.t.Helper()
+	volumes, claims := c.Client.CoreV1().PersistentVolumes(), c.Client.CoreV1().PersistentVolumeClaims(claim.Namespace)
+	claim, err := claims.Create(c.ctx, claim, metav1.CreateOptions{})
+	c.Must(err)
+	pv.Spec.ClaimRef = &corev1.ObjectReference{
+		Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+	}
+	_, err = volumes.Create(c.ctx, pv, metav1.CreateOptions{})
+	c.Must(err)
+	bound := []byte(`{"metadata":{"annotations":{"pv.kubernetes.io/bind-completed":"yes"}},"status":{"phase":"Bound"}}`)
+	_, err = volumes.Patch(c.ctx, pv.Name, types.MergePatchType, []byte(`{"status":{"phase":"Bound"}}`), metav1.PatchOptions{}, "status")
+	c.Must(err)
+	_, err = claims.Patch(c.ctx, claim.Name, types.MergePatchType, bound, metav1.PatchOptions{}, "status")
+	c.Must(err)
 }
 
 // AttachmentOn returns the volume's VolumeAttachment for a node as last seen,

@@ -122,11 +122,6 @@ func (cl *Cloud) prepare(name string, on *Node, edits []func(*Spec)) (*Workload,
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volume.Claim},
 		}})
-		// The scheduler backs off from a pod whose claim is not bound yet.
-		c.WaitFor(volume.Claim+" to be bound", func() bool {
-			claim, err := c.Informers.Core().V1().PersistentVolumeClaims().Lister().PersistentVolumeClaims(w.Namespace).Get(volume.Claim)
-			return err == nil && claim.Status.Phase == corev1.ClaimBound
-		})
 	}
 	return w, spec.Pod
 }
