@@ -30,7 +30,7 @@ describe() {
 		;;
 	helm) programs=helm packages="kubernetes-helm=$helm" ;;
 	lint) programs=golangci-lint packages="golangci-lint=$golangci" ;;
-	moto) programs=moto_server packages="moto=$moto flask flask-cors" ;;
+	moto) programs=moto_server packages="moto=$moto flask flask-cors jsonpath-ng" ;;
 	tofu)
 		programs="tofu terraform-provider-aws terraform-provider-google"
 		packages="opentofu=$tofu terraform-provider-aws=$aws_provider terraform-provider-google=$google_provider"
