@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/linode/linodego"
 
@@ -55,26 +54,4 @@ func (f *Front) detach(r *http.Request) (int, any) {
 		return http.StatusBadRequest, errorBody("Volume is not attached to a Linode.")
 	}
 	return http.StatusOK, struct{}{}
-}
-
-// listEvents has only attaches and detaches, all of them recent, so it applies no filter.
-func (f *Front) listEvents(r *http.Request) (int, any) {
-	ops := slices.DeleteFunc(f.account.Operations(), func(op cloud.Operation) bool { return !f.user.Load().sees(op.Disk) })
-	slices.Reverse(ops)
-	return page(r, ops, func(op cloud.Operation) linodego.Event {
-		event := linodego.Event{
-			ID: int(op.ID), Action: linodego.ActionVolumeDetach, Status: linodego.EventStarted,
-			Entity: &linodego.EventEntity{ID: op.Disk, Type: linodego.EntityVolume},
-		}
-		if op.Attach {
-			event.Action = linodego.ActionVolumeAttach
-		}
-		switch {
-		case op.Err != nil:
-			event.Status = linodego.EventFailed
-		case op.Done:
-			event.Status = linodego.EventFinished
-		}
-		return event
-	})
 }
