@@ -31,7 +31,7 @@ const (
 	ForgetHolder      ActionType = "ForgetHolder"
 	RemoveDetachClaim ActionType = "RemoveDetachClaim"
 	RemoveAnnotation  ActionType = "RemoveAnnotation"
-	RemoveSettings    ActionType = "RemoveSettings"
+	DeleteRecord      ActionType = "DeleteRecord"
 	UnpinClaim        ActionType = "UnpinClaim"
 )
 

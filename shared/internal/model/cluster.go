@@ -1,0 +1,158 @@
+// Package model links a snapshot's objects to each other and to the cloud's,
+// and says which nodes are dead. It does no I/O.
+package model
+
+import (
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/internal/state"
+)
+
+// Cluster is a snapshot with its references resolved. Its lists are sorted by name.
+type Cluster struct {
+	Catalog
+	Snapshot *state.Snapshot
+	Nodes    []*Node
+	// Volumes are those of known clouds.
+	Volumes []*Volume
+	Pods    []*Pod
+
+	nodes map[string]*Node
+	// registeredOn holds the registered nodes whose own ids name a machine.
+	registeredOn map[MachineRef][]*Node
+	// recorded holds every machine that a Kubernetes object names.
+	recorded      map[MachineRef]bool
+	attachmentsOf map[DiskRef][]*Attachment
+}
+
+// Node is a name that a Node has or had.
+type Node struct {
+	Name string
+	// Object is nil when the Node is deleted, or missing from a partial snapshot.
+	Object  *corev1.Node
+	Deleted bool
+	// Placeholder is unmoor's stand-in for the deleted Node, if one exists.
+	Placeholder *corev1.Node
+	Lease       *coordinationv1.Lease
+	CSINode     *storagev1.CSINode
+	Heartbeat   time.Time
+
+	ProviderID MachineRef
+	CSIIDs     []MachineRef
+	// BadIDs says which of the node's ids do not parse.
+	BadIDs []string
+
+	// Attachments are those of known clouds; OtherDrivers have the rest.
+	Attachments  []*Attachment
+	OtherDrivers []string
+	Pods         []*Pod
+}
+
+// Volume is a PV, or a disk that pods name inline.
+type Volume struct {
+	// PV is nil for an inline volume.
+	PV *corev1.PersistentVolume
+	// Disk has no ID if BadID says why.
+	Disk        DiskRef
+	BadID       string
+	Claim       *corev1.PersistentVolumeClaim
+	Pods        []*Pod
+	Attachments []*Attachment
+}
+
+// Attachment is a VolumeAttachment of a known cloud.
+type Attachment struct {
+	*storagev1.VolumeAttachment
+	Cloud string
+	Node  *Node
+	// Volume is nil when the PV is gone or was not read.
+	Volume *Volume
+	// Machine is the one that the attacher last tried to attach to, if any.
+	Machine MachineRef
+}
+
+// Pod is a pod that bears on volumes.
+type Pod struct {
+	*corev1.Pod
+	// Node is nil until the pod is scheduled.
+	Node    *Node
+	Claims  []*corev1.PersistentVolumeClaim
+	Volumes []*Volume
+}
+
+// Node returns the node of that name, or nil.
+func (c *Cluster) Node(name string) *Node { return c.nodes[name] }
+
+// InFocus reports whether the node's pods and volumes were read.
+func (c *Cluster) InFocus(node *Node) bool {
+	return c.Snapshot.Focus == nil || c.Snapshot.Focus[node.Name]
+}
+
+// Inventory returns what was read of a cloud, which may be nothing.
+func (c *Cluster) Inventory(cloud string) providers.Inventory {
+	if read := c.Snapshot.Clouds[cloud]; read != nil {
+		return read.Inventory
+	}
+	return providers.Inventory{}
+}
+
+// Machine returns what the cloud said of a machine.
+func (c *Cluster) Machine(ref MachineRef) (machine providers.Machine, read bool) {
+	machine, read = c.Inventory(ref.Cloud).Machines[ref.ID]
+	return machine, read
+}
+
+// Disk returns what the cloud said of a disk.
+func (c *Cluster) Disk(ref DiskRef) (disk providers.Disk, read bool) {
+	disk, read = c.Inventory(ref.Cloud).Disks[ref.ID]
+	return disk, read
+}
+
+// AttachmentsOf returns a disk's attachments, through whichever PV they name it.
+func (c *Cluster) AttachmentsOf(disk DiskRef) []*Attachment { return c.attachmentsOf[disk] }
+
+// RegisteredOn returns the registered nodes whose own ids name the machine.
+func (c *Cluster) RegisteredOn(machine MachineRef) []*Node { return c.registeredOn[machine] }
+
+// Owns reports whether Kubernetes' objects, or the configured tags, show the
+// machine to be this cluster's.
+func (c *Cluster) Owns(ref MachineRef) bool {
+	if c.recorded[ref] {
+		return true
+	}
+	machine, _ := c.Machine(ref)
+	wanted := c.Snapshot.Policy.ClusterTags
+	for key, value := range wanted {
+		if got, tagged := machine.Tags[key]; !tagged || got != value {
+			return false
+		}
+	}
+	return len(wanted) > 0
+}
+
+// Deleting reports whether Kubernetes has asked for the detach.
+func (a *Attachment) Deleting() bool { return a.DeletionTimestamp != nil }
+
+// Disk returns the attachment's disk, which has no ID when it is not known.
+func (a *Attachment) Disk() DiskRef {
+	if a.Volume == nil {
+		return DiskRef{Cloud: a.Cloud}
+	}
+	return a.Volume.Disk
+}
+
+// PodsOn returns the pods that keep the volume on the node.
+func (v *Volume) PodsOn(node *Node) []*Pod {
+	var pods []*Pod
+	for _, pod := range v.Pods {
+		if pod.Node == node && !state.Finished(pod.Pod) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}

@@ -1,0 +1,63 @@
+// Package state is what was read from Kubernetes and the clouds, as plain data.
+package state
+
+import (
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/unmoor/unmoor/providers"
+)
+
+// Snapshot is everything that the rules see.
+type Snapshot struct {
+	// Time is taken just before the Leases are read, so that no Lease looks
+	// older than it is.
+	Time time.Time `json:"time"`
+
+	Nodes       []*corev1.Node                  `json:"nodes,omitempty"`
+	Leases      []*coordinationv1.Lease         `json:"leases,omitempty"`
+	CSINodes    []*storagev1.CSINode            `json:"csiNodes,omitempty"`
+	Attachments []*storagev1.VolumeAttachment   `json:"volumeAttachments,omitempty"`
+	Volumes     []*corev1.PersistentVolume      `json:"persistentVolumes,omitempty"`
+	Claims      []*corev1.PersistentVolumeClaim `json:"persistentVolumeClaims,omitempty"`
+	Pods        []*corev1.Pod                   `json:"pods,omitempty"`
+	// OwnLeases are unmoor's own, such as detach claims.
+	OwnLeases []*coordinationv1.Lease `json:"ownLeases,omitempty"`
+	Settings  Settings                `json:"settings,omitzero"`
+
+	// Partial holds the kinds, such as "Node", of which the snapshot may lack
+	// objects that exist. For any other kind, absent means deleted.
+	Partial map[string]bool `json:"partial,omitempty"`
+	// Focus, if not nil, names the only nodes whose pods and volumes were read.
+	Focus map[string]bool `json:"focus,omitempty"`
+
+	// Clouds holds each cloud that was asked, by name.
+	Clouds map[string]*Cloud `json:"clouds,omitempty"`
+
+	// Unsettled names the PVs whose attachments changed while the clouds were
+	// read. The two views of those cannot be compared.
+	Unsettled map[string]bool `json:"unsettled,omitempty"`
+	// SeenDead is when this invocation first saw a node's machine dead.
+	SeenDead map[string]time.Time `json:"seenDead,omitempty"`
+
+	Policy Policy `json:"policy,omitzero"`
+}
+
+// Cloud is one cloud's answers. An id that is absent was not read.
+type Cloud struct {
+	providers.Inventory
+	// Error says why some or all of it could not be read.
+	Error string `json:"error,omitempty"`
+	// BadCredentials means that the error will not pass by itself.
+	BadCredentials bool `json:"badCredentials,omitempty"`
+}
+
+// Policy is the part of the configuration that the rules obey.
+type Policy struct {
+	NoPlaceholder bool `json:"noPlaceholder,omitempty"`
+	// ClusterTags, all together, mark a machine as this cluster's.
+	ClusterTags map[string]string `json:"clusterTags,omitempty"`
+}

@@ -1,0 +1,115 @@
+package state
+
+import (
+	"maps"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The Trim functions copy just what the rules read. That keeps a large cluster
+// small in memory, and secrets out of a saved snapshot.
+
+// Annotations that Kubernetes' storage components write.
+const (
+	NodeIDsAnnotation      = "csi.volume.kubernetes.io/nodeid"
+	AttachmentIDAnnotation = "csi.alpha.kubernetes.io/node-id"
+)
+
+func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name:                       meta.Name,
+		Namespace:                  meta.Namespace,
+		UID:                        meta.UID,
+		ResourceVersion:            meta.ResourceVersion,
+		CreationTimestamp:          meta.CreationTimestamp,
+		DeletionTimestamp:          meta.DeletionTimestamp,
+		DeletionGracePeriodSeconds: meta.DeletionGracePeriodSeconds,
+		Finalizers:                 meta.Finalizers,
+		OwnerReferences:            meta.OwnerReferences,
+		Labels:                     relevant(meta.Labels),
+		Annotations:                relevant(meta.Annotations),
+	}
+}
+
+func relevant(all map[string]string) map[string]string {
+	var kept map[string]string
+	for key, value := range all {
+		if strings.HasPrefix(key, "unmoor/") || key == NodeIDsAnnotation || key == AttachmentIDAnnotation ||
+			key == "volume.kubernetes.io/selected-node" || key == "volumes.kubernetes.io/controller-managed-attach-detach" {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+// TrimNode keeps all labels, since selectors may name any.
+func TrimNode(node *corev1.Node) *corev1.Node {
+	trimmed := &corev1.Node{ObjectMeta: trimMeta(&node.ObjectMeta)}
+	trimmed.Labels = node.Labels
+	trimmed.Spec = corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints}
+	trimmed.Status.Addresses = node.Status.Addresses
+	trimmed.Status.NodeInfo.KubeletVersion = node.Status.NodeInfo.KubeletVersion
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			trimmed.Status.Conditions = []corev1.NodeCondition{condition}
+		}
+	}
+	return trimmed
+}
+
+// TrimLease trims a node's Lease, or one of unmoor's.
+func TrimLease(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: trimMeta(&lease.ObjectMeta), Spec: lease.Spec}
+}
+
+// TrimCSINode trims a CSINode.
+func TrimCSINode(node *storagev1.CSINode) *storagev1.CSINode {
+	return &storagev1.CSINode{ObjectMeta: trimMeta(&node.ObjectMeta), Spec: node.Spec}
+}
+
+// TrimAttachment trims a VolumeAttachment.
+func TrimAttachment(attachment *storagev1.VolumeAttachment) *storagev1.VolumeAttachment {
+	trimmed := &storagev1.VolumeAttachment{ObjectMeta: trimMeta(&attachment.ObjectMeta), Spec: attachment.Spec, Status: attachment.Status}
+	trimmed.Status.AttachmentMetadata = nil
+	if inline := attachment.Spec.Source.InlineVolumeSpec; inline != nil {
+		trimmed.Spec.Source.InlineVolumeSpec = new(trimVolumeSpec(inline))
+	}
+	return trimmed
+}
+
+// TrimVolume keeps the zone labels, which are part of an in-tree disk's id.
+func TrimVolume(pv *corev1.PersistentVolume) *corev1.PersistentVolume {
+	trimmed := &corev1.PersistentVolume{ObjectMeta: trimMeta(&pv.ObjectMeta), Spec: trimVolumeSpec(&pv.Spec)}
+	if pv.Spec.CSI == nil {
+		trimmed.Labels = maps.Clone(pv.Labels)
+	}
+	trimmed.Status.Phase = pv.Status.Phase
+	return trimmed
+}
+
+func trimVolumeSpec(spec *corev1.PersistentVolumeSpec) corev1.PersistentVolumeSpec {
+	trimmed := corev1.PersistentVolumeSpec{AccessModes: spec.AccessModes, ClaimRef: spec.ClaimRef, NodeAffinity: spec.NodeAffinity}
+	trimmed.AWSElasticBlockStore = spec.AWSElasticBlockStore
+	trimmed.GCEPersistentDisk = spec.GCEPersistentDisk
+	trimmed.VsphereVolume = spec.VsphereVolume
+	if spec.CSI != nil {
+		trimmed.CSI = &corev1.CSIPersistentVolumeSource{Driver: spec.CSI.Driver, VolumeHandle: spec.CSI.VolumeHandle}
+	}
+	return trimmed
+}
+
+// TrimClaim trims a PersistentVolumeClaim.
+func TrimClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	trimmed := &corev1.PersistentVolumeClaim{ObjectMeta: trimMeta(&claim.ObjectMeta)}
+	trimmed.Spec.VolumeName = claim.Spec.VolumeName
+	trimmed.Spec.StorageClassName = claim.Spec.StorageClassName
+	trimmed.Status.Phase = claim.Status.Phase
+	return trimmed
+}
