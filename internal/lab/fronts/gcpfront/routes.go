@@ -24,13 +24,13 @@ type refusal struct {
 
 type handler func(*http.Request) (object, *refusal)
 
-func (f *Front) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /token", issueToken)
-	for _, route := range []struct {
-		method, path, name, permission string
-		serve                          handler
-	}{
+type route struct {
+	method, path, name, permission string
+	serve                          handler
+}
+
+func (f *Front) api() []route {
+	return []route{
 		{"GET", "zones/{zone}/instances/{name}", "instances.get", "instances.get", f.getInstance},
 		{"GET", "aggregated/instances", "instances.aggregatedList", "instances.list", f.listInstances},
 		{"POST", "zones/{zone}/instances/{name}/detachDisk", "instances.detachDisk", "instances.detachDisk", f.detachDisk},
@@ -40,7 +40,23 @@ func (f *Front) routes() http.Handler {
 		{"GET", "aggregated/disks", "disks.aggregatedList", "disks.list", f.listDisks},
 		{"GET", "zones/{zone}/operations", "zoneOperations.list", "zoneOperations.list", f.listOperations},
 		{"POST", "zones/{zone}/operations/{name}/wait", "zoneOperations.wait", "zoneOperations.get", f.waitOperation},
-	} {
+	}
+}
+
+// Permissions returns what IAM must grant for every call that the front serves.
+func Permissions() []string {
+	var all []string
+	for _, route := range new(Front).api() {
+		all = append(all, "compute."+route.permission)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func (f *Front) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /token", issueToken)
+	for _, route := range f.api() {
 		mux.Handle(route.method+" "+apiRoot+"projects/{project}/"+route.path, f.admit(route.name, "compute."+route.permission, route.serve))
 	}
 	return mux

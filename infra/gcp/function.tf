@@ -1,0 +1,87 @@
+resource "google_storage_bucket" "source" {
+  project                     = var.project
+  name                        = "${var.name}-source-${substr(sha256(var.project), 0, 16)}"
+  location                    = var.region
+  uniform_bucket_level_access = true
+  public_access_prevention    = "enforced"
+  force_destroy               = true
+}
+
+# The digest in the name is what makes a new zip rebuild the function.
+resource "google_storage_bucket_object" "source" {
+  bucket = google_storage_bucket.source.name
+  name   = "${filesha256(var.source_zip)}.zip"
+  source = var.source_zip
+}
+
+resource "google_cloudfunctions2_function" "unmoor" {
+  project     = var.project
+  location    = var.region
+  name        = var.name
+  description = "Frees the volumes of dead Kubernetes nodes"
+
+  build_config {
+    runtime         = "go126"
+    entry_point     = "Unmoor"
+    service_account = google_service_account.build.name
+
+    source {
+      storage_source {
+        bucket = google_storage_bucket.source.name
+        object = google_storage_bucket_object.source.name
+      }
+    }
+  }
+
+  service_config {
+    service_account_email = google_service_account.function.email
+    ingress_settings      = "ALLOW_INTERNAL_ONLY"
+    vpc_connector         = var.vpc_connector
+
+    # A repair takes three minutes at most and mostly waits, so one instance
+    # can see to many machines at once.
+    timeout_seconds                  = 300
+    available_cpu                    = "1"
+    available_memory                 = var.memory
+    max_instance_request_concurrency = 20
+    max_instance_count               = 10
+
+    environment_variables = merge(
+      var.environment,
+      { UNMOOR_DRY_RUN = tostring(var.dry_run) },
+      var.gke_cluster != null ? { UNMOOR_GKE_CLUSTER = var.gke_cluster } : { KUBECONFIG = "/etc/unmoor/kubeconfig" },
+    )
+
+    dynamic "secret_volumes" {
+      for_each = google_secret_manager_secret_iam_member.kubeconfig
+
+      content {
+        project_id = var.project
+        secret     = var.kubeconfig_secret
+        mount_path = "/etc/unmoor"
+
+        versions {
+          version = "latest"
+          path    = "kubeconfig"
+        }
+      }
+    }
+  }
+
+  event_trigger {
+    trigger_region        = var.region
+    event_type            = "google.cloud.pubsub.topic.v1.messagePublished"
+    pubsub_topic          = google_pubsub_topic.events.id
+    retry_policy          = "RETRY_POLICY_RETRY"
+    service_account_email = google_service_account.trigger.email
+  }
+
+  lifecycle {
+    precondition {
+      condition     = (var.gke_cluster == null) != (var.kubeconfig_secret == null)
+      error_message = "Set exactly one of gke_cluster and kubeconfig_secret."
+    }
+  }
+
+  depends_on = [google_project_iam_member.build, google_project_iam_member.build_source]
+}
