@@ -56,7 +56,7 @@ func DecodeGoogleData(eventType string, data []byte) ([]Signal, error) {
 
 func checkGoogleSize(payload []byte) error {
 	if len(payload) > MaxSize {
-		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrMalformed, len(payload), MaxSize)
+		return fmt.Errorf("%w: larger than the limit of %d bytes", ErrMalformed, MaxSize)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func TestMalformedGooglePayloadsNameTheCause(t *testing.T) {
 		{"[]", "not a CloudEvent"},
 		{"{}", "specversion and type"},
 		{strings.Repeat("[", events.MaxSize), "not a CloudEvent"},
-		{deletion + strings.Repeat(" ", events.MaxSize), "the limit is"},
+		{deletion + strings.Repeat(" ", events.MaxSize), "larger than the limit"},
 		{pubSub(`{}`), "no message"},
 		{pubSub(`{"message":{"data":"%%"}}`), "not a Pub/Sub message"},
 		{pubSub(`{"message":{"data":"e30="}}`), `{"unmoor":"sweep"}`},
