@@ -14,6 +14,9 @@ import (
 // CloudLabel holds each node's cloud, and keeps a volume's pods in its cloud.
 const CloudLabel = "lab.example/cloud"
 
+// partLabel keeps a part's pods on its nodes.
+const partLabel = "lab.example/part"
+
 // Vendor starts a front for a model.
 type Vendor func(*cloud.Model) (cloud.Front, error)
 
@@ -62,6 +65,18 @@ func (c *Cluster) AddCloud(vendor Vendor) *Cloud {
 	c.clouds = append(c.clouds, added)
 	return added
 }
+
+// Part lets a subtest share the cloud and its cluster with others. Pods added
+// through the result run only on nodes added through it, and failures go to t.
+// Start every name with "NAME-": a failure describes only those objects.
+func (cl *Cloud) Part(t T, name string) *Cloud {
+	cluster, part := *cl.cluster, *cl
+	cluster.t, cluster.part, part.cluster = t, name, &cluster
+	return &part
+}
+
+// Cluster returns the cluster that the cloud belongs to.
+func (cl *Cloud) Cluster() *Cluster { return cl.cluster }
 
 // Clouds returns the clouds in the order they were added.
 func (c *Cluster) Clouds() []*Cloud {

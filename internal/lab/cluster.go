@@ -47,7 +47,14 @@ type Cluster struct {
 	// Informers has pods, nodes, claims, volumes, attachments and CSINodes running.
 	Informers informers.SharedInformerFactory
 
-	t          T
+	t T
+	// part is set in the view that Cloud.Part gives.
+	part string
+	*machinery
+}
+
+// machinery is what all parts of a cluster share.
+type machinery struct {
 	ctx        context.Context
 	simulators sync.WaitGroup
 	view       *kubelet.View
@@ -97,7 +104,10 @@ func idleOrNewPlane() (*plane.Plane, error) {
 func On(t T, p *plane.Plane) *Cluster {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &Cluster{Plane: p, Client: p.Client, Informers: informers.NewSharedInformerFactory(p.Client, 0), t: t, ctx: ctx}
+	c := &Cluster{
+		Plane: p, Client: p.Client, Informers: informers.NewSharedInformerFactory(p.Client, 0),
+		t: t, machinery: &machinery{ctx: ctx},
+	}
 	t.Cleanup(func() {
 		cancel()
 		c.simulators.Wait()

@@ -42,6 +42,9 @@ func (cl *Cloud) AddNodeOn(machine cloud.Machine, name string, edits ...func(*ku
 		Name: name, Machine: machine, Driver: cl.Driver, Labels: map[string]string{CloudLabel: cl.Name},
 		ProviderID: cl.Front.ProviderID(machine), NodeID: cl.Front.NodeID(machine),
 	}
+	if c.part != "" {
+		config.Labels[partLabel] = c.part
+	}
 	if machine.Zone != "" {
 		config.Labels[corev1.LabelTopologyZone] = machine.Zone
 	}
@@ -78,6 +81,20 @@ func (n *Node) Delete() {
 	c := n.cluster
 	c.t.Helper()
 	c.Must(c.Client.CoreV1().Nodes().Delete(c.ctx, n.Name, metav1.DeleteOptions{}))
+}
+
+// Patch changes the Node as its administrator would, with a strategic merge patch.
+func (n *Node) Patch(patch string) {
+	c := n.cluster
+	c.t.Helper()
+	_, err := c.Client.CoreV1().Nodes().Patch(c.ctx, n.Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{})
+	c.Must(err)
+}
+
+// TaintOutOfService sets that taint by hand, as Kubernetes' manual describes.
+func (n *Node) TaintOutOfService() {
+	n.cluster.t.Helper()
+	n.Patch(`{"spec":{"taints":[{"key":"node.kubernetes.io/out-of-service","value":"nodeshutdown","effect":"NoExecute"}]}}`)
 }
 
 // Backdate makes a silent kubelet's last heartbeat that old, to save a test the

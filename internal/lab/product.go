@@ -2,12 +2,14 @@ package lab
 
 import (
 	"bytes"
+	"encoding/json"
 	"os/exec"
 	"sync"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/lab/process"
 	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
 // runLimit is above the longest invocation, which waits 60 s before it forces a detach.
@@ -76,6 +78,16 @@ func (ch *Child) ExitCode() int { return ch.Wait().ExitCode() }
 
 // Stdout returns the output so far.
 func (ch *Child) Stdout() string { return ch.stdout.String() }
+
+// Report parses the output of a command that was given "-o json".
+func (ch *Child) Report() report.Report {
+	ch.cluster.t.Helper()
+	var parsed report.Report
+	if err := json.Unmarshal([]byte(ch.Stdout()), &parsed); err != nil {
+		ch.cluster.t.Fatalf("the output is no report (%v):\n%s\n%s", err, ch.Stdout(), ch.Stderr())
+	}
+	return parsed
+}
 
 // Stderr returns the log so far.
 func (ch *Child) Stderr() string { return ch.stderr.String() }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/csi"
 	"github.com/unmoor/unmoor/internal/lab/kubelet"
 )
 
@@ -19,7 +20,8 @@ type Volume struct {
 	Name  string
 	Claim string
 
-	cloud *Cloud
+	cloud  *Cloud
+	driver string
 }
 
 // AddVolume makes a disk from a template and binds a claim to it, as the
@@ -28,8 +30,11 @@ func (cl *Cloud) AddVolume(namespace, claim string, template cloud.Disk, edits .
 	c := cl.cluster
 	c.t.Helper()
 	template.MadeByDriver = true
+	if template.Name == "" && c.part != "" {
+		template.Name = "pvc-" + claim
+	}
 	disk := cl.Model.AddDisk(template)
-	v := &Volume{Disk: disk, Handle: cl.Front.VolumeHandle(disk), Name: disk.Name, Claim: claim, cloud: cl}
+	v := &Volume{Disk: disk, Handle: cl.Front.VolumeHandle(disk), Name: disk.Name, Claim: claim, cloud: cl, driver: cl.Driver.Name}
 
 	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("10Gi")}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
@@ -50,6 +55,9 @@ func (cl *Cloud) AddVolume(namespace, claim string, template cloud.Disk, edits .
 	}
 	for _, edit := range edits {
 		edit(pv)
+	}
+	if source := pv.Spec.CSI; source != nil {
+		v.driver, v.Handle = source.Driver, source.VolumeHandle
 	}
 	c.bind(pv, &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: claim},
@@ -83,10 +91,17 @@ func (c *Cluster) bind(pv *corev1.PersistentVolume, claim *corev1.PersistentVolu
 // AttachmentOn returns the volume's VolumeAttachment for a node as last seen,
 // or nil. Do not change it.
 func (v *Volume) AttachmentOn(n *Node) *storagev1.VolumeAttachment {
-	name := kubelet.AttachmentName(v.cloud.Driver.Name, v.Handle, n.Name)
-	va, _ := v.cloud.cluster.Informers.Storage().V1().VolumeAttachments().Lister().Get(name)
+	va, _ := v.cloud.cluster.Informers.Storage().V1().VolumeAttachments().Lister().Get(v.AttachmentName(n))
 	return va
 }
+
+// AttachmentName is the name that the volume's VolumeAttachment has on a node.
+func (v *Volume) AttachmentName(n *Node) string {
+	return kubelet.AttachmentName(v.driver, v.Handle, n.Name)
+}
+
+// SetFaults breaks the driver for this volume alone.
+func (v *Volume) SetFaults(faults csi.Faults) { v.cloud.Driver.SetDiskFaults(v.Disk.Num, faults) }
 
 // Holders returns the machines that the disk is really attached to.
 func (v *Volume) Holders() []int64 {

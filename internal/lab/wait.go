@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,11 +54,15 @@ func (c *Cluster) Describe() string {
 			fmt.Fprintf(&out, "%s machine %d (%s): %s\n", each.Name, machine.Num, machine.Name, machine.Power)
 		}
 		for _, disk := range each.Model.Disks() {
-			fmt.Fprintf(&out, "%s disk %d: on %v\n", each.Name, disk.Num, disk.Holders)
+			fmt.Fprintf(&out, "%s disk %d (%s): on %v\n", each.Name, disk.Num, disk.Name, disk.Holders)
 		}
 	}
 	for _, write := range c.Writes() {
 		fmt.Fprintf(&out, "%s %s: %d\n", write.At.Format("15:04:05.000"), write, write.Status)
 	}
-	return out.String()
+	if c.part == "" {
+		return out.String()
+	}
+	elsewhere := func(line string) bool { return !strings.Contains(line, c.part+"-") }
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(out.String())), elsewhere), "")
 }

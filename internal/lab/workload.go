@@ -98,6 +98,9 @@ func (cl *Cloud) prepare(name string, on *Node, edits []func(*Spec)) (*Workload,
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": name}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "postgres"}}},
 	}}
+	if c.part != "" {
+		spec.Pod.Spec.NodeSelector = map[string]string{partLabel: c.part}
+	}
 	if on != nil {
 		c.WaitFor(on.Name+" to take pods", func() bool { return !hasTaint(on.Object(), corev1.TaintNodeNotReady) })
 		spec.Pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
@@ -134,6 +137,15 @@ func (w *Workload) selector() *metav1.LabelSelector {
 func (w *Workload) Pods() []*corev1.Pod {
 	pods, _ := w.cloud.cluster.Informers.Core().V1().Pods().Lister().Pods(w.Namespace).List(labels.SelectorFromSet(w.selector().MatchLabels))
 	return pods
+}
+
+// ForceDeletePods does what `kubectl delete pod --force` does.
+func (w *Workload) ForceDeletePods() {
+	c := w.cloud.cluster
+	c.t.Helper()
+	for _, pod := range w.Pods() {
+		c.Must(c.Client.CoreV1().Pods(pod.Namespace).Delete(c.ctx, pod.Name, *metav1.NewDeleteOptions(0)))
+	}
 }
 
 // RunningOn returns the node where the pod really runs with its volumes, and is

@@ -3,6 +3,7 @@
 package csi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,9 +36,10 @@ type Driver struct {
 	front              cloud.Front
 	detachNamesMachine bool
 
-	mu     sync.Mutex
-	faults Faults
-	disks  map[string]int64
+	mu         sync.Mutex
+	faults     Faults
+	diskFaults map[int64]Faults
+	disks      map[string]int64
 }
 
 // NewDriver returns the driver of the cloud behind a front.
@@ -45,7 +47,8 @@ func NewDriver(model *cloud.Model, front cloud.Front) *Driver {
 	traits := front.Provider().Traits()
 	return &Driver{
 		Name: traits.Drivers[0], Model: model,
-		front: front, detachNamesMachine: traits.DetachNamesMachine, disks: map[string]int64{},
+		front: front, detachNamesMachine: traits.DetachNamesMachine,
+		diskFaults: map[int64]Faults{}, disks: map[string]int64{},
 	}
 }
 
@@ -56,10 +59,18 @@ func (d *Driver) SetFaults(faults Faults) {
 	d.faults = faults
 }
 
-func (d *Driver) currentFaults() Faults {
+// SetDiskFaults is SetFaults for one disk.
+func (d *Driver) SetDiskFaults(disk int64, faults Faults) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.faults
+	d.diskFaults[disk] = faults
+}
+
+func (d *Driver) faultsOf(handle string) Faults {
+	disk := d.Disk(handle)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return cmp.Or(d.diskFaults[disk], d.faults)
 }
 
 // Disk returns the disk that a volume handle names, or zero.
@@ -86,7 +97,7 @@ func (d *Driver) machine(nodeID string) int64 {
 }
 
 func (d *Driver) publish(ctx context.Context, handle, nodeID string) error {
-	if err := d.currentFaults().Attach.apply(ctx); err != nil {
+	if err := d.faultsOf(handle).Attach.apply(ctx); err != nil {
 		return err
 	}
 	disk, machine := d.Disk(handle), d.machine(nodeID)
@@ -101,7 +112,7 @@ func (d *Driver) publish(ctx context.Context, handle, nodeID string) error {
 }
 
 func (d *Driver) unpublish(ctx context.Context, handle, nodeID string) error {
-	if err := d.currentFaults().Detach.apply(ctx); err != nil {
+	if err := d.faultsOf(handle).Detach.apply(ctx); err != nil {
 		return err
 	}
 	disk, machine := d.Disk(handle), d.machine(nodeID)
