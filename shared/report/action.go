@@ -6,7 +6,7 @@ type Action struct {
 	// Target is the object written to, as Object.String gives it.
 	Target string `json:"target"`
 	Result Result `json:"result"`
-	// Detail says why an action was skipped or failed.
+	// Detail says why an action was skipped or failed, or what is still open.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -31,6 +31,7 @@ const (
 	ForgetHolder      ActionType = "ForgetHolder"
 	RemoveDetachClaim ActionType = "RemoveDetachClaim"
 	RemoveAnnotation  ActionType = "RemoveAnnotation"
+	RemoveLabel       ActionType = "RemoveLabel"
 	DeleteRecord      ActionType = "DeleteRecord"
 	UnpinClaim        ActionType = "UnpinClaim"
 )

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -93,6 +94,13 @@ func (c *Cluster) InFocus(node *Node) bool {
 	return c.Snapshot.Focus == nil || c.Snapshot.Focus[node.Name]
 }
 
+// VolumeInFocus reports whether a node in focus has or wants the volume.
+func (c *Cluster) VolumeInFocus(volume *Volume) bool {
+	return c.Snapshot.Focus == nil ||
+		slices.ContainsFunc(volume.Attachments, func(a *Attachment) bool { return c.InFocus(a.Node) }) ||
+		slices.ContainsFunc(volume.Pods, func(pod *Pod) bool { return pod.Node != nil && c.InFocus(pod.Node) })
+}
+
 // Inventory returns what was read of a cloud, which may be nothing.
 func (c *Cluster) Inventory(cloud string) providers.Inventory {
 	if read := c.Snapshot.Clouds[cloud]; read != nil {
@@ -135,15 +143,9 @@ func (c *Cluster) Owns(ref MachineRef) bool {
 	return len(wanted) > 0
 }
 
-// Deleting reports whether Kubernetes has asked for the detach.
-func (a *Attachment) Deleting() bool { return a.DeletionTimestamp != nil }
-
-// Disk returns the attachment's disk, which has no ID when it is not known.
-func (a *Attachment) Disk() DiskRef {
-	if a.Volume == nil {
-		return DiskRef{Cloud: a.Cloud}
-	}
-	return a.Volume.Disk
+// RunsCSIController reports whether an attacher's pod is bound to the node.
+func (n *Node) RunsCSIController() bool {
+	return slices.ContainsFunc(n.Pods, func(pod *Pod) bool { return state.IsCSIController(pod.Pod) })
 }
 
 // PodsOn returns the pods that keep the volume on the node.

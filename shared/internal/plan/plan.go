@@ -42,7 +42,16 @@ type Finding struct {
 }
 
 // Key is the same for the same finding in a later snapshot.
-func (f Finding) Key() string { return string(f.Code) + " " + f.Objects[0].String() }
+func (f Finding) Key() string {
+	if f.Code == report.BrakeEngaged {
+		return string(f.Code)
+	}
+	return string(f.Code) + " " + f.Objects[0].String()
+}
+
+// Undoes reports whether the steps only take unmoor's own marks away, which
+// neither a pause nor the brake holds up.
+func (f Finding) Undoes() bool { return f.Code == report.NodeRecovered || f.Code == report.Leftover }
 
 // Stage orders a repair. A stage starts when the one before has succeeded.
 type Stage int
@@ -68,15 +77,16 @@ type Step struct {
 	Death *proof.Death
 	// Volume is set for the steps that move a volume.
 	Volume *Volume
-	// Annotation is the one that RemoveAnnotation removes.
-	Annotation string
+	// Mark is the annotation or label that RemoveAnnotation or RemoveLabel removes.
+	Mark string
+	// Prompted means that a taint or placeholder should make the step needless.
+	Prompted bool
 }
 
 // Target is an object as it was seen.
 type Target struct {
 	report.Object
-	UID             types.UID
-	ResourceVersion string
+	UID types.UID
 }
 
 // Volume is one disk's way off one machine.

@@ -36,9 +36,11 @@ type Snapshot struct {
 
 	// Clouds holds each cloud that was asked, by name.
 	Clouds map[string]*Cloud `json:"clouds,omitempty"`
+	// Pending names the clouds that have yet to answer.
+	Pending map[string]bool `json:"-"`
 
-	// Unsettled names the PVs whose attachments changed while the clouds were
-	// read. The two views of those cannot be compared.
+	// Unsettled names the PVs and attachments that changed while the clouds
+	// were read. The two views of those cannot be compared.
 	Unsettled map[string]bool `json:"unsettled,omitempty"`
 	// SeenDead is when this invocation first saw a node's machine dead.
 	SeenDead map[string]time.Time `json:"seenDead,omitempty"`

@@ -1,0 +1,74 @@
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/unmoor/unmoor/shared/internal/model"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+// slowDetach is how long a detach may take, without an error, before it is reported.
+const slowDetach = 2 * time.Minute
+
+func (d *decider) provenOff(a *model.Attachment) bool {
+	if a.Volume == nil && d.Snapshot.Partial["PersistentVolume"] || a.Volume != nil && a.Volume.BadID != "" {
+		return false
+	}
+	off, _ := d.Holding(a).Off(d.Inventory(a.Cloud))
+	return off
+}
+
+// stuckDetach covers a deleted attachment that does not finish, on a node that is not dead.
+func (d *decider) stuckDetach(a *model.Attachment) {
+	disk, read := d.Disk(a.Disk())
+	if outage := d.outages[a.Cloud]; outage != nil && !d.provenOff(a) && (!read || disk.NotFound) {
+		outage.aboutAttachment(a)
+		return
+	}
+	former, formerlyHeld := d.formerHolder(a)
+	age := d.Age(a.DeletionTimestamp.Time)
+	if a.Status.DetachError == nil && age < slowDetach && !d.provenOff(a) && !formerlyHeld {
+		return
+	}
+	f := d.found(report.DetachStuck, criticalIf(a.Volume != nil && len(a.Volume.Pods) > 0), attachmentTarget(a).Object)
+	f.Node, f.Since, f.Hold = a.Node.Name, a.DeletionTimestamp.Time, skipReason(a.Node)
+	f.aboutAttachment(a)
+	_, evidence := d.Holding(a).Off(d.Inventory(a.Cloud))
+	f.shows(fmt.Sprintf("the attachment was deleted %s ago", age), evidence)
+	f.showsDriverError(a)
+	if disk.Busy {
+		f.shows("an operation on the disk is pending in the cloud")
+	}
+
+	way := d.wayOff(f, a.Volume, a)
+	switch {
+	case d.provenOff(a):
+		f.says("The driver does not finish a detach from node %s, though the disk is off its machine.", a.Node.Name)
+		f.Remedy = "A sweep removes the attacher's finalizer once no operation is pending on the disk."
+	case formerlyHeld && way.detach(d.judgeHolder(f, former)):
+		f.says("The driver does not detach disk %s from the dead machine that node %s was on.", disk.ID, a.Node.Name)
+		f.Remedy = "A sweep detaches the disk and removes the attacher's finalizer."
+	case len(disk.Holders) > 0:
+		f.says("Disk %s does not come off the machine of node %s, whose guest may still hold it.", disk.ID, a.Node.Name)
+		f.Remedy = "On that machine, stop what uses the disk and unmount it, or power the machine off. Do not force the detach or remove the finalizer."
+		return
+	default:
+		f.says("A detach from node %s does not finish, and the cloud does not show the disk to be off.", a.Node.Name)
+		f.Remedy = "Compare the machine's disks in the cloud with the node's attachments. Unmount and detach the one that is left over; a sweep then releases the attachment."
+		return
+	}
+	way.removeFinalizer()
+	way.finish()
+}
+
+// formerHolder returns the machine that a node's name used to stand for, if it has the disk.
+func (d *decider) formerHolder(a *model.Attachment) (model.MachineRef, bool) {
+	disk, _ := d.Disk(a.Disk())
+	for _, holder := range disk.Holders {
+		if a.Machine.Known() && holder.Machine == a.Machine.ID && a.Node.Object != nil && len(d.RegisteredOn(a.Machine)) == 0 {
+			return a.Machine, true
+		}
+	}
+	return model.MachineRef{}, false
+}
