@@ -2,7 +2,9 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -10,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"golang.org/x/time/rate"
 )
 
@@ -36,7 +39,7 @@ func newClient(sdk aws.Config, onCall func()) *client {
 			// AWS_MAX_ATTEMPTS would otherwise be wrapped round every retryer.
 			o.RetryMaxAttempts = 0
 			o.Retryer = retry.NewStandard(func(s *retry.StandardOptions) {
-				s.MaxBackoff = maxBackoff
+				s.Backoff = retry.BackoffDelayerFunc(backoff)
 				s.RateLimiter = ratelimit.None
 			})
 		}),
@@ -44,6 +47,20 @@ func newClient(sdk aws.Config, onCall func()) *client {
 		volumeReads:   rate.NewLimiter(16, 80),
 		detaches:      rate.NewLimiter(4, 40),
 	}
+}
+
+// backoff adds Retry-After, which the SDK does not read, to its own delay. It
+// gives up where waiting would turn a refusal into a timeout.
+func backoff(attempt int, cause error) (time.Duration, error) {
+	delay, err := retry.NewExponentialJitterBackoff(maxBackoff).BackoffDelay(attempt, cause)
+	if reply, ok := errors.AsType[*smithyhttp.ResponseError](cause); ok && reply.Response != nil && reply.Response.Response != nil {
+		seconds, _ := strconv.ParseUint(reply.Response.Header.Get("Retry-After"), 10, 16)
+		delay = max(delay, time.Duration(seconds)*time.Second)
+	}
+	if delay > callTimeout/3 {
+		return 0, cause
+	}
+	return delay, err
 }
 
 type observedClient struct {

@@ -2,46 +2,59 @@
 package moto
 
 import (
-	"bufio"
-	"io"
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/lab/process"
 	"github.com/unmoor/unmoor/internal/lab/tools"
 )
 
-var listening = regexp.MustCompile(`Running on (http://127\.0\.0\.1:\d+)`)
+var listening = regexp.MustCompile(`Running on (http://127\.0\.0\.1:\d+)\s`)
 
 // Start returns the endpoint of a server on loopback that ends with the test.
 func Start(t testing.TB) string {
 	t.Helper()
+	endpoint, err := start(t)
+	if err != nil {
+		t.Fatalf("start moto: %v", err)
+	}
+	return endpoint
+}
+
+func start(t testing.TB) (string, error) {
 	program, err := tools.Path("moto_server")
 	if err != nil {
-		t.Fatal(err)
+		return "", err
 	}
-	cmd := exec.CommandContext(t.Context(), program, "--host", "127.0.0.1", "--port", "0")
-	cmd.Env = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}
-	stderr, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	group, err := process.NewGroup()
 	if err != nil {
-		t.Fatal(err)
+		return "", err
 	}
-	t.Cleanup(func() { _ = cmd.Wait() })
+	t.Cleanup(group.Close)
+	log, err := os.Create(filepath.Join(group.Dir, "moto.log"))
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
 
-	giveUp := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
-	defer giveUp.Stop()
-	var said strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); lines.Scan(); {
-		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
-			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			return match[1]
+	cmd := exec.Command(program, "--host", "127.0.0.1", "--port", "0")
+	cmd.Env, cmd.Stderr = []string{"AWS_EC2_METADATA_DISABLED=true", "MOTO_EC2_LOAD_DEFAULT_AMIS=false"}, log
+	server, err := group.Start(cmd)
+	if err != nil {
+		return "", err
+	}
+	for giveUp := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		said, _ := os.ReadFile(log.Name())
+		if match := listening.FindSubmatch(said); match != nil {
+			return string(match[1]), nil
+		}
+		if server.Exited() || time.Now().After(giveUp) {
+			return "", fmt.Errorf("it does not listen:\n%s", said)
 		}
 	}
-	t.Fatalf("moto did not start:\n%s", &said)
-	return ""
 }
