@@ -11,18 +11,12 @@ import (
 
 var ec2InstanceID = regexp.MustCompile(`^i-(?:[0-9a-f]{8}|[0-9a-f]{17})$`)
 
-// lambdaPayload is an EventBridge event or, with Records, an SQS batch of them.
-type lambdaPayload struct {
+type eventBridgeEvent struct {
 	ID         string          `json:"id"`
 	Source     string          `json:"source"`
 	DetailType string          `json:"detail-type"`
 	Time       time.Time       `json:"time"`
 	Detail     json.RawMessage `json:"detail"`
-
-	Records []struct {
-		MessageID string `json:"messageId"`
-		Body      string `json:"body"`
-	} `json:"Records"`
 }
 
 type ec2Detail struct {
@@ -36,95 +30,87 @@ type ec2Detail struct {
 // signal. If some messages of a batch are malformed, it returns the signals of
 // the others along with the error.
 func DecodeEventBridge(payload []byte) ([]Signal, error) {
-	outer, err := parseLambdaPayload(payload)
-	if err != nil {
-		return nil, err
-	}
-	if outer.Records == nil {
-		return outer.signals()
+	batch, ok := DecodeSQS(payload)
+	if !ok {
+		return decodeOneEventBridgeEvent(payload)
 	}
 	var (
 		all  []Signal
 		errs []error
 	)
-	for _, record := range outer.Records {
-		var signals []Signal
-		inner, err := parseLambdaPayload([]byte(record.Body))
-		if err == nil {
-			signals, err = inner.signals()
-		}
-		if err != nil {
-			errs = append(errs, fmt.Errorf("SQS message %.80q: %w", record.MessageID, err))
-		}
-		all = append(all, signals...)
+	for _, message := range batch {
+		all, errs = append(all, message.Signals...), append(errs, message.Err)
 	}
 	return all, errors.Join(errs...)
 }
 
-func parseLambdaPayload(payload []byte) (parsed lambdaPayload, err error) {
+func decodeOneEventBridgeEvent(payload []byte) ([]Signal, error) {
 	if len(payload) > MaxSize {
-		return parsed, fmt.Errorf("%w: %d bytes is over the limit of %d", ErrMalformed, len(payload), MaxSize)
+		return nil, fmt.Errorf("%w: %d bytes is over the limit of %d", ErrMalformed, len(payload), MaxSize)
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &parsed); err != nil {
-		return parsed, fmt.Errorf("%w: not an EventBridge event in JSON: %.200s", ErrMalformed, err.Error())
+	var event eventBridgeEvent
+	if err := json.Unmarshal(withoutByteOrderMark(payload), &event); err != nil {
+		return nil, fmt.Errorf("%w: not an EventBridge event in JSON: %.200s", ErrMalformed, err.Error())
 	}
-	return parsed, nil
+	return event.signals()
 }
 
-func (p lambdaPayload) signals() ([]Signal, error) {
-	if p.Source == "" || p.DetailType == "" {
+func withoutByteOrderMark(payload []byte) []byte { return bytes.TrimPrefix(payload, []byte("\ufeff")) }
+
+func (e eventBridgeEvent) signals() ([]Signal, error) {
+	if e.Source == "" || e.DetailType == "" {
 		return nil, fmt.Errorf("%w: an EventBridge event needs source and detail-type", ErrMalformed)
 	}
-	switch [2]string{p.Source, p.DetailType} {
+	switch [2]string{e.Source, e.DetailType} {
 	case [2]string{"aws.events", "Scheduled Event"}, [2]string{"aws.scheduler", "Scheduled Event"}:
-		return []Signal{{Kind: Sweep, ID: p.ID, Time: p.Time}}, nil
+		return []Signal{{Kind: Sweep, ID: e.ID, Time: e.Time}}, nil
 	case [2]string{"aws.ec2", "EC2 Instance State-change Notification"}:
-		return p.stateChange()
+		return e.stateChange()
 	case [2]string{"aws.autoscaling", "EC2 Instance Terminate Successful"}:
-		return p.about(MachineDown)
+		return e.about(MachineDown)
 	case [2]string{"aws.ec2", "EC2 Spot Instance Interruption Warning"},
 		[2]string{"aws.autoscaling", "EC2 Instance-terminate Lifecycle Action"}:
-		return p.about(MachineWarning)
+		return e.about(MachineWarning)
 	default:
 		return nil, nil
 	}
 }
 
-func (p lambdaPayload) stateChange() ([]Signal, error) {
-	detail, err := p.detail()
+func (e eventBridgeEvent) stateChange() ([]Signal, error) {
+	detail, err := e.detail()
 	if err != nil {
 		return nil, err
 	}
 	switch detail.State {
 	case "stopped", "terminated":
-		return p.about(MachineDown)
+		return e.about(MachineDown)
 	case "stopping", "shutting-down":
-		return p.about(MachineWarning)
+		return e.about(MachineWarning)
 	case "":
-		return nil, fmt.Errorf("%w: %q has no detail.state", ErrMalformed, p.DetailType)
+		return nil, fmt.Errorf("%w: %q has no detail.state", ErrMalformed, e.DetailType)
 	default:
 		return nil, nil
 	}
 }
 
-func (p lambdaPayload) about(kind Kind) ([]Signal, error) {
-	detail, err := p.detail()
+func (e eventBridgeEvent) about(kind Kind) ([]Signal, error) {
+	detail, err := e.detail()
 	if err != nil {
 		return nil, err
 	}
 	instance := detail.InstanceID
-	if p.Source == "aws.autoscaling" {
+	if e.Source == "aws.autoscaling" {
 		instance = detail.AutoScalingInstanceID
 	}
 	if !ec2InstanceID.MatchString(instance) {
-		return nil, fmt.Errorf("%w: %q names the instance %.80q, which is not an instance id", ErrMalformed, p.DetailType, instance)
+		return nil, fmt.Errorf("%w: %q names the instance %.80q, which is not an instance id", ErrMalformed, e.DetailType, instance)
 	}
-	return []Signal{{Kind: kind, ID: p.ID, Time: p.Time, ProviderID: "aws:///" + instance}}, nil
+	return []Signal{{Kind: kind, ID: e.ID, Time: e.Time, ProviderID: "aws:///" + instance}}, nil
 }
 
-func (p lambdaPayload) detail() (detail ec2Detail, err error) {
-	if err := json.Unmarshal(p.Detail, &detail); err != nil {
-		return detail, fmt.Errorf("%w: the detail of %q is missing or unreadable: %w", ErrMalformed, p.DetailType, err)
+func (e eventBridgeEvent) detail() (detail ec2Detail, err error) {
+	if err := json.Unmarshal(e.Detail, &detail); err != nil {
+		return detail, fmt.Errorf("%w: the detail of %q is missing or unreadable: %w", ErrMalformed, e.DetailType, err)
 	}
 	return detail, nil
 }

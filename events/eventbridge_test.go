@@ -94,6 +94,22 @@ func TestMalformedSQSMessageHidesNoOther(t *testing.T) {
 	}
 }
 
+func TestSQSLimitIsOnEachMessage(t *testing.T) {
+	event := string(eventBridgeSample(t, "instance-terminated"))
+	payload, _ := json.Marshal(map[string][]map[string]string{"Records": {
+		{"messageId": "large", "body": event + strings.Repeat(" ", events.MaxSize)},
+		{"messageId": "small", "body": event, "eventSourceARN": "arn:aws:sqs:eu-west-1:123456789012:events.fifo"},
+	}})
+	batch, _ := events.DecodeSQS(payload)
+	if len(batch) != 2 || !errors.Is(batch[0].Err, events.ErrMalformed) || batch[0].FIFO ||
+		batch[1].ID != "small" || len(batch[1].Signals) != 1 || !batch[1].FIFO {
+		t.Errorf("got %+v", batch)
+	}
+	if _, ok := events.DecodeSQS(append(payload, strings.Repeat(" ", 6*events.MaxSize)...)); ok {
+		t.Error("read a batch that is larger than Lambda delivers")
+	}
+}
+
 func FuzzDecodeEventBridge(f *testing.F) {
 	for name := range eventBridgeSamples {
 		f.Add(eventBridgeSample(f, name))
