@@ -29,38 +29,52 @@ type signalRef struct {
 	Node string      `json:"node,omitempty"`
 }
 
-// record counts, logs and publishes what came of a batch.
+// record takes what came of each batch.
 func (s *service) record(ctx context.Context, outcome subscriber.Outcome) {
 	cutShort := ctx.Err() != nil
 	switch {
-	case outcome.Err != nil && cutShort:
+	case outcome.Err == nil:
+		s.reported(outcome.Report, outcome.Signals[0].Kind == events.Sweep && !cutShort)
+	case cutShort:
 		return
-	case outcome.Err != nil:
+	default:
 		s.Metrics.Error()
 		s.Log.Error("cannot look at the cluster", "error", outcome.Err)
-	case outcome.Signals[0].Kind == events.Sweep && !cutShort:
-		s.Metrics.Sweep(outcome.Report)
-		checked := outcome.Report.Checked
-		s.Log.Info("swept", "nodes", checked.Nodes, "volumes", checked.Volumes, "findings", len(outcome.Report.Findings))
-		// A sweep holds the whole cluster, and minutes of idling follow.
-		defer debug.FreeOSMemory()
 	}
-	s.Metrics.Report(outcome.Report)
 
 	wrote := func(f report.Finding) bool { return f.Has(report.Done) || f.Has(report.Failed) }
 	if outcome.Repeat && !slices.ContainsFunc(outcome.Report.Findings, wrote) {
 		return
 	}
-	for _, finding := range outcome.Report.Findings {
+	s.logFindings(outcome.Report)
+	if err := s.publish(outcome); err != nil {
+		s.Log.Warn("an outcome was not published", "error", err)
+	}
+}
+
+// reported is where every finished report passes, repeated looks too. Only one
+// of the whole cluster shows that an earlier finding has gone. It is called
+// concurrently, and before the batch is acknowledged, so it must not block.
+func (s *service) reported(result report.Report, wholeCluster bool) {
+	s.Metrics.Report(result)
+	if wholeCluster {
+		s.Metrics.Sweep(result)
+		s.Log.Info("swept", "nodes", result.Checked.Nodes, "volumes", result.Checked.Volumes, "findings", len(result.Findings))
+		// A sweep holds the whole cluster, and minutes of idling follow.
+		debug.FreeOSMemory()
+	}
+}
+
+func (s *service) logFindings(result report.Report) {
+	for _, finding := range result.Findings {
 		switch {
+		case finding.Has(report.Planned):
+			s.Log.Warn(finding.Summary, "code", finding.Code, "planned", len(finding.Actions))
 		case finding.NeedsPerson():
 			s.Log.Warn(finding.Summary, "code", finding.Code, "remedy", finding.Remedy)
 		case finding.Has(report.Done):
 			s.Log.Info(finding.Summary, "code", finding.Code, "repaired", true)
 		}
-	}
-	if err := s.publish(outcome); err != nil {
-		s.Log.Warn("an outcome was not published", "error", err)
 	}
 }
 

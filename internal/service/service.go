@@ -21,6 +21,10 @@ import (
 	"github.com/unmoor/unmoor/shared/report"
 )
 
+// DefaultSweepInterval keeps the sweeps of a hundred nodes within a twentieth
+// of Hetzner's rate limit.
+const DefaultSweepInterval = 5 * time.Minute
+
 // Config has a Relay, an Engine, or both.
 type Config struct {
 	Relay  *Relay
