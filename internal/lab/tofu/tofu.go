@@ -4,9 +4,12 @@ package tofu
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -54,13 +57,23 @@ func New(t testing.TB, module, provider string) *Workspace {
 	must(err)
 
 	home, dir := t.TempDir(), filepath.Join(t.TempDir(), "module")
-	must(os.CopyFS(dir, os.DirFS(module)))
+	must(os.CopyFS(dir, sourceOnly{os.DirFS(module)}))
 	config := filepath.Join(home, "tofurc")
 	must(os.WriteFile(config, fmt.Appendf(nil, cliConfig, provider, filepath.Dir(plugin), t.TempDir()), 0o600))
 	return &Workspace{Dir: dir, t: t, program: program, Env: []string{
 		"HOME=" + home, "TF_CLI_CONFIG_FILE=" + config,
 		"CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0",
 	}}
+}
+
+// sourceOnly hides what a real deployment from the checkout leaves there.
+type sourceOnly struct{ fs.FS }
+
+var leftByDeployment = regexp.MustCompile(`^\.terraform|\.tfstate|\.tfvars`)
+
+func (s sourceOnly) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(s.FS, name)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return leftByDeployment.MatchString(e.Name()) }), err
 }
 
 // Run runs a command in a folder of the copy, such as ".", and returns its
