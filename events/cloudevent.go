@@ -131,7 +131,7 @@ func unmarshalWithinLimit(payload []byte, into any) error {
 	if len(payload) > MaxSize {
 		return fmt.Errorf("%w: larger than the limit of %d bytes", ErrMalformed, MaxSize)
 	}
-	if err := json.Unmarshal(payload, into); err != nil {
+	if err := json.Unmarshal(withoutByteOrderMark(payload), into); err != nil {
 		return fmt.Errorf("%w: not the JSON of an event: %w", ErrMalformed, err)
 	}
 	return nil

@@ -28,6 +28,7 @@ func payloadsOfEveryFormat(t testing.TB) map[string]events.Kind {
 	}
 	return map[string]events.Kind{
 		nodeDeletedEvent:              events.NodeDeleted,
+		"\ufeff" + nodeDeletedEvent:   events.NodeDeleted,
 		sample("instance-terminated"): events.MachineDown,
 		sample("schedule-scheduler"):  events.Sweep,
 		sample("sqs-batch"):           events.MachineWarning,
