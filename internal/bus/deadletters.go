@@ -21,6 +21,9 @@ const (
 	maxKept = 64 << 10
 )
 
+// ErrTruncated is why a dead letter cannot be replayed.
+var ErrTruncated = errors.New("was too large to keep whole, so it cannot be replayed")
+
 // DeadLetter is a message that a subscriber gave up on.
 type DeadLetter struct {
 	Sequence uint64    `json:"sequence"`
@@ -81,7 +84,7 @@ func (b *Bus) DeadLetters(ctx context.Context) ([]DeadLetter, error) {
 // Replay publishes a dead letter as a signal again, and then removes it.
 func (b *Bus) Replay(ctx context.Context, letter DeadLetter) error {
 	if letter.Truncated {
-		return fmt.Errorf("dead letter %d was too large to keep whole, so it cannot be replayed", letter.Sequence)
+		return fmt.Errorf("dead letter %d %w", letter.Sequence, ErrTruncated)
 	}
 	if !strings.HasPrefix(letter.Subject, b.signalSubject("")) {
 		return fmt.Errorf("dead letter %d did not come from this cluster's signals", letter.Sequence)

@@ -32,12 +32,12 @@ type signalRef struct {
 // record takes what came of each batch.
 func (s *service) record(ctx context.Context, outcome subscriber.Outcome) {
 	cutShort := ctx.Err() != nil
-	switch {
-	case outcome.Err == nil:
-		s.reported(outcome.Report, outcome.Signals[0].Kind == events.Sweep && !cutShort)
-	case cutShort:
+	// A look that ends in an error may have repaired something first.
+	s.reported(outcome.Report, outcome.Signals[0].Kind == events.Sweep && outcome.Err == nil && !cutShort)
+	if outcome.Err != nil && cutShort && len(outcome.Report.Findings) == 0 {
 		return
-	default:
+	}
+	if outcome.Err != nil && !cutShort {
 		s.Metrics.Error()
 		s.Log.Error("cannot look at the cluster", "error", outcome.Err)
 	}
@@ -85,7 +85,8 @@ func (s *service) publish(outcome subscriber.Outcome) error {
 	}
 	if outcome.Err != nil {
 		data.Error = outcome.Err.Error()
-	} else {
+	}
+	if outcome.Err == nil || len(outcome.Report.Findings) > 0 {
 		data.Report = &outcome.Report
 	}
 	for {
