@@ -11,7 +11,7 @@ import (
 	"github.com/unmoor/unmoor/providers"
 )
 
-// CheckDetach asks vCenter for the two privileges that CnsDetachVolume needs.
+// CheckDetach asks vCenter for the privileges that CnsDetachVolume needs.
 // The datastore's is checked only if the disk is on the machine.
 func (c *client) CheckDetach(ctx context.Context, request providers.Detach) error {
 	err := c.withSession(ctx, func(s *session) error {
@@ -19,11 +19,12 @@ func (c *client) CheckDetach(ctx context.Context, request providers.Detach) erro
 		if err != nil {
 			return err
 		}
-		if err := s.require(ctx, "VirtualMachine.Config.RemoveDisk", target.ref); err != nil {
+		// The API reference asks for the first. The driver's role, which makes the same call, has the second.
+		if err := s.requireAny(ctx, target.ref, "VirtualMachine.Config.RemoveDisk", "VirtualMachine.Config.AddRemoveDevice"); err != nil {
 			return err
 		}
 		if device, _ := target.disk(request.Disk.ID); device.datastore != nil {
-			return s.require(ctx, "Datastore.FileManagement", *device.datastore)
+			return s.requireAny(ctx, *device.datastore, "Datastore.FileManagement")
 		}
 		return nil
 	})
@@ -33,15 +34,15 @@ func (c *client) CheckDetach(ctx context.Context, request providers.Detach) erro
 	return nil
 }
 
-func (s *session) require(ctx context.Context, privilege string, on reference) error {
+func (s *session) requireAny(ctx context.Context, on reference, privileges ...string) error {
 	granted, err := methods.HasPrivilegeOnEntity(ctx, s.vim, &types.HasPrivilegeOnEntity{
-		This: *s.content.AuthorizationManager, Entity: on, SessionId: s.key, PrivId: []string{privilege},
+		This: *s.content.AuthorizationManager, Entity: on, SessionId: s.key, PrivId: privileges,
 	})
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(granted.Returnval, []bool{true}) {
-		return fmt.Errorf("%w: the vCenter user lacks the privilege %q on %s", providers.ErrCredentials, privilege, on)
+	if !slices.Contains(granted.Returnval, true) {
+		return fmt.Errorf("%w: the vCenter user lacks the privilege %q on %s", providers.ErrCredentials, privileges[0], on)
 	}
 	return nil
 }

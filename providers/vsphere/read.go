@@ -28,8 +28,15 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 // read takes the VMs last, so that their states are the freshest part. Their
 // tasks and devices come in one reply, so an attach cannot end between the two.
 func (s *session) read(ctx context.Context, query providers.Query) (providers.Inventory, error) {
-	var anyAttach bool
+	ids, idErr := wellFormed(query.Machines)
+	watched := ids
 	if query.Operations {
+		// An operation shows only on its VM.
+		near, _ := wellFormed(query.Near)
+		watched = slices.Compact(slices.Sorted(slices.Values(slices.Concat(ids, near))))
+	}
+	var anyAttach bool
+	if query.Operations && len(watched) == 0 {
 		var err error
 		if anyAttach, err = s.anyAttachUnderWay(ctx); err != nil {
 			return providers.Inventory{}, err
@@ -38,12 +45,6 @@ func (s *session) read(ctx context.Context, query providers.Query) (providers.In
 	disks, diskErr := s.readDisks(ctx, query)
 	if errors.Is(diskErr, errLoggedOut) {
 		return providers.Inventory{}, diskErr
-	}
-	ids, idErr := wellFormed(query.Machines)
-	watched := ids
-	if anyAttach {
-		near, _ := wellFormed(query.Near)
-		watched = slices.Concat(ids, near)
 	}
 	found, err := s.find(ctx, watched)
 	partial := errors.Join(diskErr, idErr)
@@ -64,7 +65,7 @@ func (s *session) read(ctx context.Context, query providers.Query) (providers.In
 	}
 	// A task does not name its disk, so any attach may be bringing a free one.
 	// Only those to the machines in question count, if the query has any.
-	attaching := anyAttach && len(watched) == 0 || attachingTo(found, vms)
+	attaching := anyAttach || attachingTo(found, vms)
 	seenOn := devicesByDisk(vms)
 	for asked, stored := range disks {
 		disk := describeDisk(stored, seenOn[stored.id], vms)

@@ -19,6 +19,7 @@ import (
 
 const (
 	removeDisk     = "VirtualMachine.Config.RemoveDisk"
+	removeDevice   = "VirtualMachine.Config.AddRemoveDevice"
 	fileManagement = "Datastore.FileManagement"
 
 	// CNSPage is the most volumes that one query returns, whatever its limit.
@@ -118,10 +119,11 @@ func (f *Front) detach(specs []cnstypes.CnsVolumeAttachDetachSpec) (reference, t
 	if machine, ok := f.model.Machine(num); !ok || !f.visible(machine) {
 		return reference{}, &types.ManagedObjectNotFound{Obj: specs[0].Vm}
 	}
-	for _, privilege := range []string{removeDisk, fileManagement} {
-		if f.quirks.Denied[privilege] {
-			return reference{}, &types.NoPermission{PrivilegeId: privilege}
-		}
+	switch denied := f.quirks.Denied; {
+	case denied[removeDisk] && denied[removeDevice]: // The driver's own role has only the second.
+		return reference{}, &types.NoPermission{PrivilegeId: removeDisk}
+	case denied[fileManagement]:
+		return reference{}, &types.NoPermission{PrivilegeId: fileManagement}
 	}
 	disk := diskNum(specs[0].VolumeId.Id)
 	if f.quirks.Unregistered[disk] {

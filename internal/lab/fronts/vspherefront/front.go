@@ -6,6 +6,7 @@ package vspherefront
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -74,7 +75,7 @@ func Start(model *cloud.Model) (*Front, error) {
 	f.server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	f.server.StartTLS()
 
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.server.Certificate().Raw})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.Certificate().Raw})
 	if err := os.WriteFile(f.Config().CAFile, certificate, 0o600); err != nil {
 		f.Close()
 		return nil, err
@@ -101,6 +102,9 @@ func (f *Front) startSimulator() {
 func (f *Front) Config() vsphere.Config {
 	return vsphere.Config{URL: f.server.URL + "/sdk", Username: Username, Password: Password, CAFile: filepath.Join(f.folder, "ca.pem")}
 }
+
+// Certificate is the one that the front serves.
+func (f *Front) Certificate() *x509.Certificate { return f.server.Certificate() }
 
 // Provider implements cloud.Front.
 func (f *Front) Provider() providers.Provider { return vsphere.New(f.Config()) }

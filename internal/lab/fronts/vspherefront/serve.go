@@ -17,12 +17,14 @@ import (
 
 const versionsFile = "vsanServiceVersions.xml"
 
-// reads change nothing in the inventory. Any other call counts as a write.
 var reads = []string{
 	versionsFile, "RetrieveServiceContent", "Login", "Logout", "HasPrivilegeOnEntity", "FindAllByUuid",
 	"CreateContainerView", "DestroyView", "RetrieveProperties", "RetrievePropertiesEx", "ContinueRetrievePropertiesEx",
 	"CnsQueryVolume", "RetrieveContent", "VslmRetrieveVStorageObjectAssociations", "VslmRetrieveVStorageObjects",
 }
+
+// IsWrite is true of every call that is not known to leave the inventory as it is.
+func IsWrite(method string) bool { return !slices.Contains(reads, method) }
 
 var methodName = regexp.MustCompile(`<(?:\w+:)?Body[^>]*>\s*<(?:\w+:)?(\w+)`)
 
@@ -38,7 +40,7 @@ func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		name = string(method[1])
 	}
 
-	switch f.model.Admit(r.Context(), name, !slices.Contains(reads, name)) {
+	switch f.model.Admit(r.Context(), name, IsWrite(name)) {
 	case cloud.NoFailure:
 		f.answer(w, r, name)
 	case cloud.Unauthorized:
