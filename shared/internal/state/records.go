@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,11 +64,11 @@ func DetachClaimName(cloud string, disk providers.DiskID) string {
 
 // Lease is the claim as it is stored.
 func (c DetachClaim) Lease() *coordinationv1.Lease {
-	lease := &coordinationv1.Lease{
+	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   marks.Namespace,
 			Name:        DetachClaimName(c.Cloud, c.Disk),
-			Annotations: map[string]string{claimCloud: c.Cloud, claimDisk: string(c.Disk)},
+			Annotations: map[string]string{claimCloud: c.Cloud, claimDisk: string(c.Disk), claimForced: strconv.FormatBool(c.Forced)},
 		},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity:       new(string(c.Machine)),
@@ -75,10 +76,6 @@ func (c DetachClaim) Lease() *coordinationv1.Lease {
 			LeaseDurationSeconds: new(int32(c.Lasts.Seconds())),
 		},
 	}
-	if c.Forced {
-		lease.Annotations[claimForced] = "true"
-	}
-	return lease
 }
 
 // DetachClaimFrom reads a stored claim, and reports whether the Lease is one.

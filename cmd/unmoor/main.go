@@ -1,0 +1,24 @@
+// Command unmoor frees a dead node's volumes, and explains every other stuck volume.
+package main
+
+import (
+	"os"
+
+	// Kubeconfigs may name an OIDC provider.
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+
+	"github.com/unmoor/unmoor/internal/cli"
+	"github.com/unmoor/unmoor/providers/aws"
+	"github.com/unmoor/unmoor/providers/gcp"
+	"github.com/unmoor/unmoor/providers/hetzner"
+	"github.com/unmoor/unmoor/providers/linode"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr,
+		aws.FromEnv(),
+		gcp.FromEnv(),
+		hetzner.FromEnv(),
+		linode.FromEnv(),
+	))
+}

@@ -1,0 +1,127 @@
+// Package cli is the unmoor command: one file for each verb.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/unmoor/unmoor/internal/settings"
+	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared"
+)
+
+// app is what every verb has.
+type app struct {
+	in          io.Reader
+	out, errOut io.Writer
+	log         *slog.Logger
+	providers   []providers.Provider
+	kube        *genericclioptions.ConfigFlags
+	settings    settings.Engine
+}
+
+var verbs []func(*app) *cobra.Command
+
+func register(verb func(*app) *cobra.Command) { verbs = append(verbs, verb) }
+
+// exitCode ends the command with a code, and with no message.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// Main runs the command on the given clouds, and returns its exit code.
+func Main(args []string, in io.Reader, out, errOut io.Writer, clouds ...providers.Provider) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	root := newRoot(&app{in: in, out: out, errOut: errOut, providers: clouds})
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if code, is := errors.AsType[exitCode](err); is || err == nil {
+		return int(code)
+	}
+	fmt.Fprintln(errOut, "unmoor:", text.Plain(err.Error()))
+	return 1
+}
+
+func newRoot(a *app) *cobra.Command {
+	logFormat, logLevel := newChoice("text", "json"), newChoice("info", "debug", "warn", "error")
+	root := &cobra.Command{
+		Use:           "unmoor",
+		Short:         "Free a dead node's volumes in seconds, and explain every other stuck volume",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := settings.FillFromEnv(cmd.Flags()); err != nil {
+				return err
+			}
+			return a.startLog(logFormat.value, logLevel.value)
+		},
+	}
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.errOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	logFormat.addTo(root, root.PersistentFlags(), "log-format", "", "format of the log on stderr")
+	logLevel.addTo(root, root.PersistentFlags(), "log-level", "", "least level to log")
+
+	all := genericclioptions.NewConfigFlags(true)
+	a.kube = &genericclioptions.ConfigFlags{
+		KubeConfig: all.KubeConfig, Context: all.Context, ClusterName: all.ClusterName, AuthInfoName: all.AuthInfoName,
+		Impersonate: all.Impersonate, ImpersonateGroup: all.ImpersonateGroup, Timeout: all.Timeout,
+	}
+	a.kube.AddFlags(root.PersistentFlags())
+	for _, verb := range verbs {
+		root.AddCommand(verb(a))
+	}
+	return root
+}
+
+func (a *app) startLog(format, levelName string) error {
+	var level slog.Level
+	err := level.UnmarshalText([]byte(levelName))
+	options := &slog.HandlerOptions{Level: level}
+	a.log = slog.New(slog.NewTextHandler(a.errOut, options))
+	if format == "json" {
+		a.log = slog.New(slog.NewJSONHandler(a.errOut, options))
+	}
+	klog.SetSlogLogger(a.log)
+	return err
+}
+
+// restConfig follows kubectl, but never falls back to an API server on localhost.
+func (a *app) restConfig() (*rest.Config, error) {
+	config, err := a.kube.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == clientcmd.ClusterDefaults.Server {
+		return nil, errors.New("no kubeconfig found: set KUBECONFIG or --kubeconfig to an existing file, or run inside the cluster")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the kubeconfig: %w; check KUBECONFIG, --kubeconfig and --context", err)
+	}
+	return config, nil
+}
+
+func (a *app) engine() (*shared.Engine, error) {
+	config, err := a.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	return a.settings.New(config, a.log, a.providers)
+}

@@ -1,0 +1,223 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/shared/internal/state"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+const (
+	// pendingPatience is how long a step waits for a pending operation. It outlasts a claim.
+	pendingPatience = claimLife + 5*time.Second
+	// claimMemory is how long an old claim can date a detach that is still stuck.
+	claimMemory = 15 * time.Minute
+)
+
+// detachment is one DetachDisk or ForceDetachDisk step under way.
+type detachment struct {
+	*lane
+	step    plan.Step
+	volume  *plan.Volume
+	machine providers.MachineID
+	force   bool
+
+	// sent means that a request of this step's may have reached the cloud.
+	sent bool
+	// sendErr is why its fate is unknown.
+	sendErr error
+}
+
+func (l *lane) detach(ctx context.Context, step plan.Step) error {
+	d := &detachment{lane: l, step: step, volume: step.Volume, machine: step.Death.Machine, force: step.Type == report.ForceDetachDisk}
+	if d.force && !l.detachStuck {
+		return needless("no detach is stuck")
+	}
+	if _, err := l.awaitDriver(ctx, d.volume); err != nil {
+		return err
+	}
+	done, err := poll(ctx, cloudPoll, pendingPatience, func() (bool, error) { return d.advance(ctx) })
+	switch {
+	case done || err != nil:
+		return err
+	case d.sent:
+		return errors.Join(errors.New("the detach was sent and has not finished; no second one is sent while it is pending"), d.sendErr)
+	}
+	return postponed("an operation on the disk is still pending, and no second one is sent")
+}
+
+func (d *detachment) query() providers.Query {
+	return providers.Query{Disks: []providers.DiskID{d.volume.Disk}, Near: []providers.MachineID{d.machine}, Operations: true}
+}
+
+// advance looks at the disk and its claim, and does what they call for.
+func (d *detachment) advance(ctx context.Context) (done bool, err error) {
+	inventory, err := d.readCloud(ctx, d.step, d.query())
+	if err != nil && d.sent && ctx.Err() == nil {
+		return false, nil // the request is out; keep looking for its effect
+	}
+	if err != nil {
+		return false, err
+	}
+	disk, read := inventory.Disks[d.volume.Disk]
+	holder, held := proof.HolderOf(disk, d.machine)
+	switch {
+	case !read || disk.NotFound || proof.Holds(disk, ""):
+		return false, halted(fmt.Sprintf("the cloud no longer says who holds disk %s", d.volume.Disk))
+	case !held:
+		return true, d.finish(ctx)
+	}
+	d.hindered = true
+	lease, claim, err := d.readClaim(ctx, d.volume)
+	if err != nil || !claim.Expired(time.Now()) {
+		return false, err
+	}
+	switch {
+	case holder.Detaching && d.volume.Traits.CanForce:
+		return d.whileStuck(ctx, lease, claim)
+	case disk.Busy || holder.Detaching:
+		return false, nil
+	case d.sent:
+		return false, errors.Join(errors.New("the detach had no effect"), d.sendErr)
+	case d.force:
+		return false, halted("the stuck detach has ended, and the disk is still attached")
+	}
+	return d.send(ctx, lease)
+}
+
+// whileStuck deals with a detach that has begun, and for which no claim is in force.
+func (d *detachment) whileStuck(ctx context.Context, lease *coordinationv1.Lease, claim state.DetachClaim) (done bool, err error) {
+	switch {
+	case claim.Machine != d.machine || time.Since(claim.Since) > claimMemory:
+		// Nothing says when the driver sent it, so count from now.
+		if err := d.claimFor(ctx, lease, claimLife, false); !errors.Is(err, errClaimTaken) {
+			return false, err
+		}
+		return false, nil
+	case claim.Forced:
+		return false, errors.New("even a forced detach has not finished; only the cloud's support can free the disk")
+	case d.force:
+		return d.send(ctx, lease)
+	}
+	d.detachStuck = true
+	if d.sent {
+		return true, underWay("sent, and stuck for a minute")
+	}
+	return true, needless("a detach has been stuck for a minute")
+}
+
+func (d *detachment) claimFor(ctx context.Context, seen *coordinationv1.Lease, lasts time.Duration, forced bool) error {
+	return d.writeClaim(ctx, seen, state.DetachClaim{
+		Cloud: d.volume.Cloud, Disk: d.volume.Disk, Machine: d.machine, Since: time.Now(), Lasts: lasts, Forced: forced,
+	})
+}
+
+// send claims the disk first, so that the proof is younger than any other detach.
+func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done bool, err error) {
+	if err := d.unpaused(ctx); err != nil {
+		return false, err
+	}
+	if err := d.claimFor(ctx, seen, claimLife, d.force); errors.Is(err, errClaimTaken) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	// However slow the reads are, the request must go out early in the claim's life.
+	claimed, cancel := context.WithTimeoutCause(ctx, claimLife-2*sendTimeout, errStaleProof)
+	defer cancel()
+	if err = d.notAttachedElsewhere(claimed); err == nil {
+		err = d.proven(claimed, d.step, d.query(), func(_ context.Context, inventory providers.Inventory) error {
+			return d.request(ctx, inventory)
+		})
+	}
+	if !d.sent {
+		d.releaseClaim(ctx)
+	}
+	if errors.Is(err, providers.ErrNotDone) && d.overtaken(ctx) {
+		return false, nil
+	}
+	if err != nil || !d.sent {
+		return false, err
+	}
+	return d.advance(ctx)
+}
+
+// notAttachedElsewhere guards a detach that hits any holder against a stale answer from the cloud.
+func (d *detachment) notAttachedElsewhere(ctx context.Context) error {
+	if d.volume.Traits.DetachNamesMachine {
+		return nil
+	}
+	others, err := d.attachments.others(ctx, d.volume)
+	for _, other := range others {
+		if other.Status.Attached {
+			return halted(fmt.Sprintf("Kubernetes shows the disk attached to node %s", other.Spec.NodeName))
+		}
+	}
+	return err
+}
+
+func (d *detachment) request(ctx context.Context, inventory providers.Inventory) error {
+	disk := inventory.Disks[d.volume.Disk]
+	holder, held := proof.HolderOf(disk, d.machine)
+	switch {
+	case !held || !d.force && (disk.Busy || holder.Detaching):
+		return nil
+	case holder.Boot:
+		return halted("it is the machine's boot disk")
+	case len(disk.Holders) > 1 && !d.volume.Traits.DetachNamesMachine:
+		return halted("the disk has several holders, and this cloud's detach cannot name one")
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	client, err := d.clouds[d.volume.Cloud].Client(ctx)
+	if err != nil {
+		return err
+	}
+	err = client.Detach(ctx, providers.Detach{Disk: disk, Machine: inventory.Machines[d.machine], Force: d.force})
+	if errors.Is(err, providers.ErrNotDone) {
+		return err
+	}
+	d.sent, d.sendErr = true, err
+	return nil
+}
+
+// overtaken reports whether a refusal came from somebody else's detach.
+func (d *detachment) overtaken(ctx context.Context) bool {
+	inventory, err := d.readCloud(ctx, d.step, d.query())
+	disk := inventory.Disks[d.volume.Disk]
+	holder, held := proof.HolderOf(disk, d.machine)
+	return err == nil && (!held || !d.force && (disk.Busy || holder.Detaching))
+}
+
+// finish settles the claim once the disk is off the machine.
+func (d *detachment) finish(ctx context.Context) error {
+	if !d.sent {
+		d.releaseClaim(ctx)
+		return needless("the disk is off that machine")
+	}
+	if d.volume.Traits.DetachNamesMachine {
+		d.releaseClaim(ctx)
+		return nil
+	}
+	if d.sendErr != nil {
+		return nil // the request may still arrive, so its claim has to run out
+	}
+	driverActs, err := d.awaitDriver(ctx, d.volume)
+	switch {
+	case err != nil:
+	case driverActs:
+		// A call of the driver's may be in flight too. If this write fails, the longer claim stands.
+		_ = d.claimFor(ctx, d.claim, plan.DriverPatience, false)
+	default:
+		d.releaseClaim(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/internal/batch"
+	"github.com/unmoor/unmoor/shared/internal/clouds"
+	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/proof"
+)
+
+// proofLife is how long after the cloud was asked a write may rest on its
+// answer. No machine boots and mounts a disk in less.
+const proofLife = 10 * time.Second
+
+var errStaleProof = errors.New("the cloud's answer took too long to be acted on")
+
+type kubelet struct {
+	node  *corev1.Node
+	lease *coordinationv1.Lease
+}
+
+// unpaused reads the pause afresh.
+func (r *repair) unpaused(ctx context.Context) error {
+	settings, err := r.settings.Do(ctx, struct{}{})
+	if hold := settings.Hold(); err == nil && hold != "" {
+		return halted(hold)
+	}
+	return err
+}
+
+// proven reads the pause, the kubelet's signs of life and, last, the cloud. If
+// the step's death still stands, it calls write with the cloud's answer to query
+// and a context that ends when that answer is too old.
+func (r *repair) proven(ctx context.Context, step plan.Step, query providers.Query, write func(context.Context, providers.Inventory) error) error {
+	if err := r.unpaused(ctx); err != nil {
+		return err
+	}
+	death := step.Death
+	if death != nil {
+		if err := r.stillSilent(ctx, death); err != nil {
+			return err
+		}
+		query = clouds.Merge(death.Query(), query)
+	}
+	fresh, cancel := context.WithTimeoutCause(ctx, proofLife, errStaleProof)
+	defer cancel()
+	inventory, err := r.readCloud(fresh, step, query)
+	if fresh.Err() != nil {
+		return context.Cause(fresh)
+	}
+	if err != nil {
+		return err
+	}
+	if death != nil {
+		if dissent := death.CloudDissents(inventory); dissent != "" {
+			return halted(dissent)
+		}
+	}
+	return write(fresh, inventory)
+}
+
+// onDeath is proven for a write that needs nothing else from the cloud.
+func (r *repair) onDeath(ctx context.Context, step plan.Step, write func(context.Context) error) error {
+	return r.proven(ctx, step, providers.Query{}, func(ctx context.Context, _ providers.Inventory) error { return write(ctx) })
+}
+
+func (r *repair) stillSilent(ctx context.Context, death *proof.Death) error {
+	if death.Node == "" {
+		return nil
+	}
+	seen, err := r.kubeletReader(death.Node).Do(ctx, struct{}{})
+	if err != nil {
+		return err
+	}
+	if dissent := death.KubeletDissents(seen.node, seen.lease); dissent != "" {
+		return halted(dissent)
+	}
+	return nil
+}
+
+func (r *repair) kubeletReader(name string) *batch.Group[struct{}, kubelet] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kubelets[name] == nil {
+		r.kubelets[name] = &batch.Group[struct{}, kubelet]{Read: func(ctx context.Context, _ struct{}) (seen kubelet, err error) {
+			if seen.node, err = r.kube.Nodes().Get(ctx, name); err == nil {
+				seen.lease, err = r.kube.NodeLeases().Get(ctx, name)
+			}
+			return seen, err
+		}}
+	}
+	return r.kubelets[name]
+}
+
+// readCloud fails only if one of the query's own ids has no answer.
+func (r *repair) readCloud(ctx context.Context, step plan.Step, query providers.Query) (providers.Inventory, error) {
+	var cloud string
+	if step.Volume != nil {
+		cloud = step.Volume.Cloud
+	} else {
+		cloud = step.Death.Cloud
+	}
+	inventory, err := r.clouds[cloud].ReadBatched(ctx, query)
+	if err == nil || answers(inventory.Machines, query.Machines) && answers(inventory.Disks, query.Disks) {
+		return inventory, nil
+	}
+	return inventory, fmt.Errorf("cannot read %s: %w", cloud, err)
+}
+
+func answers[ID comparable, T any](read map[ID]T, asked []ID) bool {
+	for _, id := range asked {
+		if _, found := read[id]; !found {
+			return false
+		}
+	}
+	return true
+}
