@@ -12,6 +12,7 @@ import (
 	"github.com/unmoor/unmoor/providers/gcp"
 	"github.com/unmoor/unmoor/providers/hetzner"
 	"github.com/unmoor/unmoor/providers/linode"
+	"github.com/unmoor/unmoor/providers/vsphere"
 )
 
 func main() {
@@ -20,5 +21,6 @@ func main() {
 		gcp.FromEnv(),
 		hetzner.FromEnv(),
 		linode.FromEnv(),
+		vsphere.FromEnv(),
 	))
 }
