@@ -1,0 +1,4 @@
+.PHONY: dist-gcf
+
+dist-gcf:
+	go run ./scripts/gcfsource dist/unmoor-gcf-source.zip
