@@ -11,12 +11,14 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/functions/internal/serverless"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
 // stillNews is the age at which later sweeps have overtaken an event.
@@ -81,12 +83,14 @@ func (f function) answer(r *http.Request, log *slog.Logger) (serverless.Answer, 
 	case err != nil && signal.Kind == events.Sweep && overtaken:
 		// An outage would otherwise queue up a day's worth of sweeps.
 		return serverless.GiveUp(log, fmt.Errorf("a sweep has failed for %s, and is left to later ones: %w", stillNews, err)), nil
-	case err == nil && signal.Kind == events.MachineDown && len(answer.LookAgain) > 0 && !overtaken:
+	case err == nil && signal.Kind == events.MachineDown && slices.ContainsFunc(answer.Findings, stillRunning) && !overtaken:
 		// A preemption or a host error is logged once, and not again when the machine is off.
 		return answer, errTooEarly
 	}
 	return answer, err
 }
+
+func stillRunning(finding report.Finding) bool { return finding.Code == report.MachineStillRunning }
 
 // decode reads a CloudEvent in binary mode, as Google sends it, or any payload
 // that describes itself, such as a structured CloudEvent or a Pub/Sub push.

@@ -72,7 +72,7 @@ variable "vpc_connector" {
 }
 
 variable "environment" {
-  description = "Further variables for the function, such as UNMOOR_CLUSTER_TAG."
+  description = "Further variables for the function, such as UNMOOR_CLUSTER_TAGS."
   type        = map(string)
   default     = {}
 }
