@@ -39,6 +39,7 @@ func must(t *testing.T, err error) {
 // recorder is an engine that gives the same report for everything.
 type recorder struct {
 	report report.Report
+	err    error
 	mu     sync.Mutex
 	kinds  []events.Kind
 }
@@ -52,7 +53,7 @@ func (r *recorder) engine() *service.Engine {
 			for _, signal := range signals {
 				r.kinds = append(r.kinds, signal.Kind)
 			}
-			return r.report, nil
+			return r.report, r.err
 		},
 	}
 }
@@ -96,6 +97,7 @@ type outcome struct {
 	Data struct {
 		Signals   []struct{ ID, Kind, Node string }
 		Report    report.Report
+		Error     string
 		Truncated bool
 	}
 }
@@ -126,6 +128,19 @@ func TestOutcomeTooLargeForNATSKeepsItsWorstFindings(t *testing.T) {
 	if got.Type != "unmoor.outcome.v1" || got.Data.Signals[0].Kind != "sweep" || !got.Data.Truncated ||
 		got.Data.Report.Findings[0].Code != report.VolumeGone {
 		t.Errorf("outcome: %.300v", got.Data.Signals)
+	}
+}
+
+func TestWhatALookRepairedBeforeItFailedIsPublished(t *testing.T) {
+	url := bustest.Start(t).ClientURL()
+	next := subscribeToOutcomes(t, bustest.Connect(t, url), "prod")
+	engine := &recorder{err: errors.New("connection refused")}
+	engine.report.Findings = []report.Finding{{Code: report.DetachStuck, Actions: []report.Action{{Result: report.Done}}}}
+	relay, _ := relayOfOneNode()
+	start(t, newConfig(url, relay, engine.engine()))
+
+	if got := next().Data; got.Error != "connection refused" || len(got.Report.Findings) != 1 {
+		t.Errorf("outcome: %+v", got)
 	}
 }
 
