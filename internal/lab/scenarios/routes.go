@@ -13,7 +13,7 @@ type Route struct {
 	// Break strands the volume of a world after RunDB. It back-dates a dead
 	// node's Lease, so that there is no silence to wait out.
 	Break func(*World)
-	// Actions are the writes without which the pod does not recover, in order.
+	// Actions are the writes without which the pod does not recover.
 	Actions []report.ActionType
 }
 

@@ -1,0 +1,111 @@
+package scenarios
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/csi"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+func kubeletDead(s *stage) {
+	s.RunDB()
+	s.A.CutOff()
+	defer s.A.Reconnect()
+	s.A.Backdate(24 * time.Hour)
+	s.sweep().found(report.MachineStillRunning, s.A.Name, s.DB.Name).wroteNothing()
+}
+
+func nodeDeletedByMistake(s *stage) {
+	s.RunDB()
+	// Left like this, Kubernetes itself pulls the mounted disk after six minutes.
+	defer s.A.RestartKubelet()
+	s.sweepJustAfter(s.A.Delete).found(report.MachineStillRunning, s.A.Name).wroteNothing()
+}
+
+// A suspended machine wakes up with the disk mounted.
+func suspendedMachine(s *stage) {
+	s.RunDB()
+	s.A.CutOff()
+	defer s.A.Reconnect()
+	s.Model.SetPower(s.A.Machine.Num, cloud.Suspended)
+	defer s.A.Start()
+	s.A.Backdate(time.Hour)
+	s.sweep().found(report.MachineStillRunning, s.A.Name).wroteNothing()
+}
+
+func powerCycle(s *stage) {
+	s.RunDB()
+	s.sweepJustAfter(func() {
+		s.A.Stop()
+		s.A.Backdate(0)
+		time.AfterFunc(15*time.Second, s.A.Start)
+	}).wroteNothing()
+	s.DB.WaitRunningOn(s.A)
+}
+
+func startsAfterTheTaint(s *stage) {
+	s.RunDB()
+	Stopped.Break(s.World)
+	s.afterWrite("nodes", s.A.Name, func() { s.start(s.A) })
+	s.sweep().didNot(report.DeletePod, report.DetachDisk, report.RemoveFinalizer)
+	s.sweep()
+	s.waitUntainted(s.A)
+	s.WaitRecovered()
+	s.wantDetaches(0)
+}
+
+func startsBeforeTheDetach(s *stage) {
+	s.RunDB()
+	StoppedDriverBroken.Break(s.World)
+	// While the driver hangs, unmoor gives it 15 s.
+	s.Volume.SetFaults(csi.Faults{Detach: csi.Fault{Hang: true}})
+	s.afterWrite("pods", s.DB.Name+"-0", func() { time.AfterFunc(2*time.Second, s.A.Start) })
+	s.sweep().did(report.TaintNode).didNot(report.DetachDisk, report.RemoveFinalizer)
+	s.Volume.SetFaults(csi.Faults{})
+	s.sweep()
+	s.waitUntainted(s.A)
+	s.wantDetaches(0)
+}
+
+// A re-attach would put a disk under a file system that has lost it.
+func runningPodLostItsDisk(s *stage) {
+	s.RunDB()
+	s.Model.SetHolders(s.Volume.Disk.Num)
+	s.sweep().found(report.AttachmentMissingInCloud, s.DB.Name).wroteNothing()
+}
+
+func otherDriver(s *stage) {
+	s.Volume = s.AddVolume("default", s.Named("data"), cloud.Disk{}, func(pv *corev1.PersistentVolume) {
+		pv.Spec.CSI.Driver = "block.storage.example"
+	})
+	s.RunDB()
+	s.attachByHand()
+	NodeStays.Break(s.World)
+	s.sweep().wroteNothing()
+}
+
+// attachByHand stands in for an attacher that the lab does not run.
+func (s *stage) attachByHand() {
+	s.c.WaitFor("the attachment", func() bool { return s.Volume.AttachmentOn(s.A) != nil })
+	_, err := s.c.Client.StorageV1().VolumeAttachments().Patch(s.c.Context(), s.Volume.AttachmentName(s.A),
+		types.MergePatchType, []byte(`{"status":{"attached":true}}`), metav1.PatchOptions{}, "status")
+	s.c.Must(err)
+}
+
+func allIsWell(s *stage) {
+	shared := s.AddVolume("default", s.Named("shared"), cloud.Disk{Shareable: true})
+	if s.Name != "hetzner" { // A Hetzner volume has one server.
+		s.AddStatefulSet(s.Named("second"), s.B, Using(shared)).WaitRunningOn(s.B)
+	}
+	s.AddStatefulSet(s.Named("first"), s.A, Using(shared)).WaitRunningOn(s.A)
+
+	s.Model.SetBehaviour(cloud.Behaviour{AttachTime: time.Minute})
+	s.AddDB(s.A)
+	s.c.WaitFor("the attach to start", func() bool { return len(s.Model.Pending()) > 0 })
+	s.sweep().foundNothing().wroteNothing().exited(0)
+}
