@@ -22,6 +22,9 @@ type entry struct {
 	plan.Finding
 	// look is the one that last planned a repair, or zero.
 	look int
+	// overtaken means that the repair found nothing left to do, as when another
+	// invocation made it. Nobody needs to be woken for that.
+	overtaken bool
 }
 
 func newLedger() ledger { return ledger{entries: map[string]*entry{}, lookAgain: map[string]bool{}} }
@@ -47,6 +50,7 @@ func (l *ledger) note(finding plan.Finding) {
 		return
 	}
 	if earlier.look != 0 {
+		earlier.overtaken = earlier.overtaken && finding.Severity == report.Info
 		return
 	}
 	// A later look covers fewer nodes, and must not shrink a finding about many.
@@ -89,6 +93,7 @@ func (l *ledger) end(finding plan.Finding, outcome apply.Outcome) {
 			e.Actions[earlier] = action
 		}
 	}
+	e.overtaken = outcome.Tried && !outcome.Stalled && !e.Has(report.Done) && !e.Has(report.Failed)
 	l.retry = l.retry || outcome.Retry
 	if outcome.Stalled {
 		l.lookAgain[finding.Node] = true
@@ -102,7 +107,11 @@ func (l *ledger) report() report.Report {
 		result.Checked = *l.checked
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.entries)) {
-		result.Findings = append(result.Findings, l.entries[key].Finding.Finding)
+		finding := l.entries[key].Finding.Finding
+		if l.entries[key].overtaken {
+			finding.Severity = report.Info
+		}
+		result.Findings = append(result.Findings, finding)
 	}
 	worstFirst := []report.Severity{report.Critical, report.Warning, report.Info}
 	slices.SortStableFunc(result.Findings, func(a, b report.Finding) int {

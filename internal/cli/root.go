@@ -20,7 +20,6 @@ import (
 	"github.com/unmoor/unmoor/internal/settings"
 	"github.com/unmoor/unmoor/internal/text"
 	"github.com/unmoor/unmoor/providers"
-	"github.com/unmoor/unmoor/shared"
 )
 
 // app is what every verb has.
@@ -118,7 +117,7 @@ func (a *app) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-func (a *app) engine() (*shared.Engine, error) {
+func (a *app) engine() (*settings.Handler, error) {
 	config, err := a.restConfig()
 	if err != nil {
 		return nil, err

@@ -129,5 +129,6 @@ func (d *daemon) engineHalf(cluster *rest.Config, counts *metrics.Metrics) (*ser
 		return nil, err
 	}
 	config.OnCloudCall = counts.CloudCall
-	return &service.Engine{Handle: shared.New(config).Handle, Retryable: shared.Retryable, DryRun: config.DryRun}, nil
+	notifier, err := d.settings.Notifier(config)
+	return &service.Engine{Handle: shared.New(config).Handle, Retryable: shared.Retryable, DryRun: config.DryRun, Notifier: notifier}, err
 }

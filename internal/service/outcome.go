@@ -57,6 +57,7 @@ func (s *service) record(ctx context.Context, outcome subscriber.Outcome) {
 // concurrently, and before the batch is acknowledged, so it must not block.
 func (s *service) reported(result report.Report, wholeCluster bool) {
 	s.Metrics.Report(result)
+	s.Engine.Notifier.TellLater(result, wholeCluster)
 	if wholeCluster {
 		s.Metrics.Sweep(result)
 		s.Log.Info("swept", "nodes", result.Checked.Nodes, "volumes", result.Checked.Volumes, "findings", len(result.Findings))

@@ -18,6 +18,7 @@ import (
 	"github.com/unmoor/unmoor/functions/subscriber"
 	"github.com/unmoor/unmoor/internal/bus"
 	"github.com/unmoor/unmoor/internal/metrics"
+	"github.com/unmoor/unmoor/internal/notify"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
@@ -51,6 +52,8 @@ type Engine struct {
 	Handle    func(context.Context, ...events.Signal) (report.Report, error)
 	Retryable func(error) bool
 	DryRun    bool
+	// Notifier may be nil.
+	Notifier *notify.Notifier
 }
 
 type service struct {
@@ -124,6 +127,7 @@ func (s *service) term(ctx context.Context) {
 			consumer.Run(ctx, func(message *bus.Message) { worker.Receive(message) })
 			worker.Wait()
 			consumer.Close()
+			s.Engine.Notifier.Wait()
 			s.Metrics.StandingBy()
 		})
 	}

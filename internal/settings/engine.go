@@ -4,10 +4,12 @@ package settings
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,15 +18,20 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/notify"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
-// Engine is the part of shared.Config that a user chooses.
+// Engine is what a user chooses about repairs.
 type Engine struct {
 	DryRun        bool
 	NoPlaceholder bool
 	ClusterTags   map[string]string
+
+	WebhookURL, WebhookPrefix string
 }
 
 // AddRuleFlags adds the settings that change what is found and planned.
@@ -42,6 +49,8 @@ func (e *Engine) AddDryRunFlag(flags *pflag.FlagSet) {
 func (e *Engine) AddFlags(flags *pflag.FlagSet) {
 	e.AddDryRunFlag(flags)
 	e.AddRuleFlags(flags)
+	flags.StringVar(&e.WebhookURL, "webhook-url", "", "where to POST each repair, and each finding that needs a person; prefer the variable, as it is a secret")
+	flags.StringVar(&e.WebhookPrefix, "webhook-prefix", "", "text that starts each of the webhook's messages, such as the cluster's name")
 }
 
 // FromEnv reads the settings of a function, which has no flags.
@@ -99,11 +108,34 @@ func (e Engine) Config(cluster *rest.Config, log *slog.Logger, clouds []provider
 	return shared.Config{Kube: client, Providers: clouds, DryRun: e.DryRun, NoPlaceholder: e.NoPlaceholder, ClusterTags: tags, Log: log}, err
 }
 
+// Notifier returns nil if no webhook is set.
+func (e Engine) Notifier(config shared.Config) (*notify.Notifier, error) {
+	return notify.New(notify.Config{URL: e.WebhookURL, Prefix: e.WebhookPrefix, DryRun: e.DryRun, Kube: config.Kube, Log: config.Log})
+}
+
+// Handler is an engine whose Handle also tells the webhook, after the repairs.
+type Handler struct {
+	*shared.Engine
+	notifier *notify.Notifier
+}
+
 // New returns an engine with these settings.
-func (e Engine) New(cluster *rest.Config, log *slog.Logger, clouds []providers.Provider) (*shared.Engine, error) {
+func (e Engine) New(cluster *rest.Config, log *slog.Logger, clouds []providers.Provider) (*Handler, error) {
 	config, err := e.Config(cluster, log, clouds)
 	if err != nil {
 		return nil, err
 	}
-	return shared.New(config), nil
+	notifier, err := e.Notifier(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Handler{shared.New(config), notifier}, nil
+}
+
+// Handle tells of what was done even if ctx has ended meanwhile.
+func (h *Handler) Handle(ctx context.Context, signals ...events.Signal) (report.Report, error) {
+	result, err := h.Engine.Handle(ctx, signals...)
+	swept := slices.ContainsFunc(signals, func(signal events.Signal) bool { return signal.Kind == events.Sweep })
+	h.notifier.Tell(context.WithoutCancel(ctx), result, swept && err == nil && ctx.Err() == nil)
+	return result, err
 }

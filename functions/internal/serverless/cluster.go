@@ -35,7 +35,7 @@ type Cluster struct {
 	Kube func(context.Context) (*rest.Config, error)
 
 	mu     sync.Mutex
-	engine *shared.Engine
+	engine *settings.Handler
 }
 
 func (c *Cluster) handle(ctx context.Context, signals []events.Signal) (report.Report, error) {
@@ -56,7 +56,7 @@ func (c *Cluster) handle(ctx context.Context, signals []events.Signal) (report.R
 	}
 }
 
-func (c *Cluster) connect(ctx context.Context) (engine *shared.Engine, warm bool, err error) {
+func (c *Cluster) connect(ctx context.Context) (engine *settings.Handler, warm bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.engine != nil {
@@ -79,7 +79,7 @@ func (c *Cluster) connect(ctx context.Context) (engine *shared.Engine, warm bool
 	return c.engine, false, nil
 }
 
-func (c *Cluster) forget(engine *shared.Engine) {
+func (c *Cluster) forget(engine *settings.Handler) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.engine == engine {

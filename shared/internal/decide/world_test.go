@@ -123,7 +123,9 @@ func (w *world) changeDisk(id providers.DiskID, change func(*providers.Disk)) {
 	w.cloud.Disks[id] = disk
 }
 
-func (w *world) deleteDisk(id providers.DiskID) { w.cloud.Disks[id] = providers.Disk{ID: id, NotFound: true} }
+func (w *world) deleteDisk(id providers.DiskID) {
+	w.cloud.Disks[id] = providers.Disk{ID: id, NotFound: true}
+}
 
 // kill silences the node for a minute. A machine that is not just stopped lets go of its disks.
 func (w *world) kill(node string, state providers.State) {

@@ -103,9 +103,9 @@ func (n *Node) RecordedOn(machine MachineRef) []providers.DiskID {
 	return disks
 }
 
-// corroborated reports whether something beside the CSI id ties a registered
+// TiedTo reports whether something beside the CSI id ties a registered
 // node to its machine: that id alone is known to be wrong behind NAT.
-func (c *Cluster) corroborated(node *Node, ref MachineRef) bool {
+func (c *Cluster) TiedTo(node *Node, ref MachineRef) bool {
 	if node.Object == nil || node.ProviderID.Known() {
 		return true
 	}

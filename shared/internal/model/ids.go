@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -63,6 +64,9 @@ func (c Catalog) Provider(cloud string) providers.Provider { return c.byName[clo
 
 // CloudOf returns the cloud of a CSI driver, or "" for one that is not known.
 func (c Catalog) CloudOf(driver string) string { return c.byDriver[driver] }
+
+// Drivers lists the known CSI drivers.
+func (c Catalog) Drivers() []string { return slices.Sorted(maps.Keys(c.byDriver)) }
 
 // ProviderID returns no machine, and no error, for an id that names no known cloud.
 func (c Catalog) ProviderID(providerID string) (MachineRef, error) {

@@ -143,7 +143,7 @@ func (c *Cluster) doubt(node *Node, ref MachineRef) string {
 		return "the kubelet renewed its Lease after that machine was seen dead"
 	case len(node.AllIDs()) > 1:
 		return "an attachment of the node names another machine"
-	case !c.corroborated(node, ref):
+	case !c.TiedTo(node, ref):
 		return "the node has no providerID, and neither its name nor its addresses match that machine"
 	}
 	return ""
