@@ -4,6 +4,7 @@ package access
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/marks"
 )
@@ -50,6 +51,10 @@ func Rights() []Right {
 		{Purpose: Read, Group: coordination, Resource: "leases", Verbs: read, Namespace: corev1.NamespaceNodeLease},
 		{Purpose: Read, Group: coordination, Resource: "leases", Verbs: read, Namespace: marks.Namespace},
 		{Purpose: Read, Resource: "configmaps", Verbs: []string{"get"}, Namespace: marks.Namespace, Name: marks.SettingsName},
+		// These three are read only while something is stuck, to name the cause.
+		{Purpose: Read, Resource: "events", Verbs: []string{"list"}},
+		{Purpose: Read, Group: "apps", Resource: "deployments", Verbs: []string{"get"}},
+		{Purpose: Read, Group: "discovery.k8s.io", Resource: "endpointslices", Verbs: []string{"list"}, Namespace: metav1.NamespaceSystem},
 
 		{Purpose: Repair, Resource: "nodes", Verbs: []string{"patch", "create", "delete"}},
 		{Purpose: Repair, Resource: "pods", Verbs: []string{"delete"}},
