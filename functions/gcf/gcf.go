@@ -11,20 +11,13 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/functions/internal/serverless"
 	"github.com/unmoor/unmoor/providers"
-	"github.com/unmoor/unmoor/shared/report"
 )
-
-// stillNews is the age at which later sweeps have overtaken an event.
-const stillNews = 10 * time.Minute
-
-var errTooEarly = errors.New("the machine is not dead yet, and a retry will look again")
 
 // Handler returns the function. Settings come from the environment.
 //
@@ -74,23 +67,12 @@ func (f function) answer(r *http.Request, log *slog.Logger) (serverless.Answer, 
 	ctx, cancel := outlastCaller(r.Context())
 	defer cancel()
 	answer, err := f.cluster.Look(ctx, log, signals)
-	if len(signals) == 0 {
-		return answer, err
-	}
-	signal := signals[0]
-	overtaken := time.Since(signal.Time) > stillNews
-	switch {
-	case err != nil && signal.Kind == events.Sweep && overtaken:
+	if err != nil && signals[0].Kind == events.Sweep && time.Since(signals[0].Time) > serverless.StillNews {
 		// An outage would otherwise queue up a day's worth of sweeps.
-		return serverless.GiveUp(log, fmt.Errorf("a sweep has failed for %s, and is left to later ones: %w", stillNews, err)), nil
-	case err == nil && signal.Kind == events.MachineDown && slices.ContainsFunc(answer.Findings, stillRunning) && !overtaken:
-		// A preemption or a host error is logged once, and not again when the machine is off.
-		return answer, errTooEarly
+		return serverless.GiveUp(log, fmt.Errorf("a sweep has failed for %s, and is left to later ones: %w", serverless.StillNews, err)), nil
 	}
 	return answer, err
 }
-
-func stillRunning(finding report.Finding) bool { return finding.Code == report.MachineStillRunning }
 
 // decode reads a CloudEvent in binary mode, as Google sends it, or any payload
 // that describes itself, such as a structured CloudEvent or a Pub/Sub push.

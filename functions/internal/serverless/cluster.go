@@ -94,8 +94,8 @@ func Getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 // sentence that names the secret, and never quote it.
 func ParseKubeconfig(content []byte) (*rest.Config, error) {
 	file, err := clientcmd.Load(content)
-	if err != nil {
-		return nil, errors.New("is not a kubeconfig: store the file itself, as plain text")
+	if err != nil || len(file.Clusters) == 0 {
+		return nil, errors.New("is not a kubeconfig: store the file itself, not in base64 or under a key")
 	}
 	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
 	if err != nil {

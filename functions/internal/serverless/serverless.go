@@ -17,11 +17,17 @@ import (
 // steps and for the answer to be sent.
 const wrapUpTime = 10 * time.Second
 
+// StillNews is the age at which later sweeps have overtaken an event.
+const StillNews = 10 * time.Minute
+
 var (
 	// ErrSetUp marks a fault in the function's variables, secret or role.
 	ErrSetUp = errors.New("the function is set up wrongly")
 	// ErrUnfinished is the error of a look whose report asks for a retry.
 	ErrUnfinished = errors.New("a repair or a read failed or was cut short, and a retry will resume it: the log has the findings")
+	// ErrTooEarly is the error of a look that came before the death that its event
+	// told of. A cloud's reads can lag, and it may send no second event.
+	ErrTooEarly = errors.New("the machine is not dead yet, and a retry will look again")
 )
 
 // Answer is the result of an invocation that needs no retry.
@@ -48,17 +54,33 @@ func (c *Cluster) Look(ctx context.Context, log *slog.Logger, signals []events.S
 		return nothingFound(), nil
 	}
 	result, err := c.handle(ctx, signals)
-	if err != nil {
-		if ctx.Err() != nil || retryable(err) {
-			return Answer{}, err
-		}
+	var retry error
+	switch {
+	case err != nil && (ctx.Err() != nil || retryable(err)):
+		retry = err
+	case err == nil && result.Retry:
+		retry = ErrUnfinished
+	case err == nil && slices.ContainsFunc(signals, newsOfDeath) && Found(result, report.MachineStillRunning):
+		retry = ErrTooEarly
+	}
+	// A look that failed may have made repairs first.
+	logFindings(ctx, log, result, retry != nil)
+	if err != nil && retry == nil {
 		return GiveUp(log, err), nil
 	}
-	logReport(ctx, log, signals, result)
-	if result.Retry {
-		return Answer{}, ErrUnfinished
+	if err == nil && slices.ContainsFunc(signals, func(s events.Signal) bool { return s.Kind == events.Sweep }) {
+		log.Info("swept", "findings", len(result.Findings), "checked", result.Checked, "notChecked", result.NotChecked)
 	}
-	return Answer{Report: result}, nil
+	return Answer{Report: result}, retry
+}
+
+func newsOfDeath(signal events.Signal) bool {
+	return signal.Kind == events.MachineDown && time.Since(signal.Time) <= StillNews
+}
+
+// Found reports whether any finding has the code.
+func Found(result report.Report, code report.Code) bool {
+	return slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == code })
 }
 
 // GiveUp logs and answers an event that no retry can help.
@@ -73,17 +95,14 @@ func nothingFound() Answer {
 	return Answer{Report: report.Report{Version: report.Version, Findings: []report.Finding{}}}
 }
 
-// logReport is how a report reaches a person: the platforms drop the answer to
+// logFindings is how a report reaches a person: the platforms drop the answer to
 // an event. Events of other clusters' machines leave no line.
-func logReport(ctx context.Context, log *slog.Logger, signals []events.Signal, result report.Report) {
+func logFindings(ctx context.Context, log *slog.Logger, result report.Report, willRetry bool) {
 	for _, finding := range result.Findings {
 		// An info finding would be repeated at every sweep, for as long as it holds.
 		if finding.Severity != report.Info || len(finding.Actions) > 0 {
-			log.Log(ctx, levelOf(finding, result.Retry), "finding", "finding", finding)
+			log.Log(ctx, levelOf(finding, willRetry), "finding", "finding", finding)
 		}
-	}
-	if slices.ContainsFunc(signals, func(s events.Signal) bool { return s.Kind == events.Sweep }) {
-		log.Info("swept", "findings", len(result.Findings), "checked", result.Checked, "notChecked", result.NotChecked)
 	}
 }
 

@@ -1,0 +1,34 @@
+package lambda
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"k8s.io/client-go/rest"
+
+	"github.com/unmoor/unmoor/functions/internal/serverless"
+)
+
+// The variables that say how to reach the cluster.
+const (
+	envEKSCluster       = "UNMOOR_EKS_CLUSTER"
+	envEKSEndpoint      = "UNMOOR_EKS_ENDPOINT"
+	envEKSCA            = "UNMOOR_EKS_CA"
+	envKubeconfigSecret = "UNMOOR_KUBECONFIG_SECRET"
+)
+
+func kubeConfig(ctx context.Context) (*rest.Config, error) {
+	name, secret := serverless.Getenv(envEKSCluster), serverless.Getenv(envKubeconfigSecret)
+	if (name == "") == (secret == "") {
+		return nil, fmt.Errorf("%w: set either %s or %s", serverless.ErrSetUp, envEKSCluster, envKubeconfigSecret)
+	}
+	sdk, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", serverless.ErrSetUp, err)
+	}
+	if secret != "" {
+		return configFromSecret(ctx, sdk, secret)
+	}
+	return configForEKS(ctx, sdk, name, serverless.Getenv(envEKSEndpoint), serverless.Getenv(envEKSCA))
+}
