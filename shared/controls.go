@@ -59,7 +59,7 @@ func (e *Engine) Cleanup(ctx context.Context) (report.Report, error) {
 			continue
 		}
 		ledger.begin(finding, 1)
-		ledger.end(finding, e.applier.Apply(ctx, finding))
+		ledger.end(finding, e.applier.Apply(ctx, finding, func() {}))
 	}
 	return ledger.report(), ctx.Err()
 }

@@ -217,7 +217,9 @@ func (in *invocation) startRepair(ctx context.Context, look int, finding plan.Fi
 	in.repairs++
 	in.ledger.begin(finding, look)
 	go func() {
-		outcome := in.applier.Apply(ctx, finding)
+		outcome := in.applier.Apply(ctx, finding, func() {
+			in.inbox <- func() { in.lookAt(finding.Node, time.Now()) }
+		})
 		in.inbox <- func() { in.endRepair(finding, outcome) }
 	}()
 }

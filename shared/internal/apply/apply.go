@@ -76,8 +76,8 @@ func is[E error](err error) bool {
 // repair is one finding's steps under way.
 type repair struct {
 	*Applier
-	finding plan.Finding
-	events  sync.WaitGroup
+	finding    plan.Finding
+	background sync.WaitGroup
 
 	mu       sync.Mutex
 	outcome  Outcome
@@ -86,14 +86,17 @@ type repair struct {
 	unprompted bool
 }
 
-// Apply takes the finding's steps, stage by stage.
-func (a *Applier) Apply(ctx context.Context, finding plan.Finding) Outcome {
+// Apply takes the finding's steps, stage by stage. It calls onReturn if the dead
+// node's kubelet comes back meanwhile.
+func (a *Applier) Apply(ctx context.Context, finding plan.Finding, onReturn func()) Outcome {
 	r := &repair{Applier: a, finding: finding, kubelets: map[string]*batch.Group[struct{}, kubelet]{}}
 	r.outcome.Actions = slices.Clone(finding.Actions)
 	if a.dryRun {
 		return r.outcome
 	}
 	r.outcome.Tried = true
+	watching, stopWatching := context.WithCancel(ctx)
+	r.background.Go(func() { r.watchKubelet(watching, onReturn) })
 	for stage := plan.Note; stage <= plan.Release && !r.outcome.Halted && !r.outcome.Stalled; stage++ {
 		lanes := map[string][]int{}
 		for i, step := range finding.Steps {
@@ -112,7 +115,8 @@ func (a *Applier) Apply(ctx context.Context, finding plan.Finding) Outcome {
 			r.outcome.Actions[i].Result, r.outcome.Actions[i].Detail = report.Skipped, "an earlier step did not finish"
 		}
 	}
-	r.events.Wait()
+	stopWatching()
+	r.background.Wait()
 	return r.outcome
 }
 

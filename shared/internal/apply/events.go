@@ -48,7 +48,7 @@ func (r *repair) announce(ctx context.Context, step plan.Step, action report.Act
 		Type: eventType, Reason: string(action.Type), Message: text.Shorten(message, longestEvent),
 		Source: corev1.EventSource{Component: "unmoor"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	r.events.Go(func() {
+	r.background.Go(func() {
 		ctx, cancel := lastWrite(ctx)
 		defer cancel()
 		if _, err := r.kube.Events(event.Namespace).Create(ctx, event); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -84,6 +85,19 @@ func (r *repair) stillSilent(ctx context.Context, death *proof.Death) error {
 		return halted(dissent)
 	}
 	return nil
+}
+
+// watchKubelet calls onReturn if a tainted node shows life before ctx ends. A
+// step would notice too, but may first wait a minute for the driver or the cloud.
+func (r *repair) watchKubelet(ctx context.Context, onReturn func()) {
+	const every = 2 * time.Second
+	i := slices.IndexFunc(r.finding.Steps, func(step plan.Step) bool { return step.Death != nil && step.Death.NodeUID != "" })
+	for i >= 0 && sleep(ctx, every) == nil {
+		if is[halted](r.stillSilent(ctx, r.finding.Steps[i].Death)) {
+			onReturn()
+			return
+		}
+	}
 }
 
 func (r *repair) kubeletReader(name string) *batch.Group[struct{}, kubelet] {

@@ -116,7 +116,11 @@ func (r *cloudReader) troubled() bool {
 	down := func(id providers.MachineID) bool {
 		return slices.Contains([]providers.State{providers.Stopped, providers.Gone, providers.NotFound}, r.result.Machines[id].State)
 	}
-	failing := func(a *model.Attachment) bool { return a.Status.AttachError != nil || r.Stuck(a) }
+	waits := func(pod *model.Pod) bool { return !state.Started(pod.Pod) }
+	failing := func(a *model.Attachment) bool {
+		mayHaveDrifted := a.Status.Attached && a.Volume != nil && !r.Silent(a.Node) && slices.ContainsFunc(a.Volume.PodsOn(a.Node), waits)
+		return a.Status.AttachError != nil || r.Stuck(a) || mayHaveDrifted
+	}
 	return slices.ContainsFunc(r.Nodes, func(node *model.Node) bool {
 		return r.InFocus(node) && (slices.ContainsFunc(r.idsOf(node), down) || slices.ContainsFunc(node.Attachments, failing))
 	})
