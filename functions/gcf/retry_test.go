@@ -1,0 +1,84 @@
+package gcf_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/lab"
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
+	"github.com/unmoor/unmoor/shared"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+func TestOnlyACloudFaultThatCanPassIsRetried(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	w.kill((*lab.Node).Destroy)
+	event := viaSink(logged(deleted, "node-a"))
+
+	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.Forbidden})
+	if got := f.handled(event); !got.has(report.CloudUnavailable, "") {
+		t.Errorf("missing rights are not reported: %s", got.body)
+	}
+	f.waitLogged("ERROR", string(report.CloudUnavailable))
+
+	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.ServerError})
+	f.retried(event)
+	f.retried(sweepOf(time.Now()))
+	f.dropped(sweepOf(time.Now().Add(-time.Hour)), "left to later ones")
+	w.wantNoWrite()
+
+	w.cloud.Model.SetFault(cloud.Fault{})
+	f.handled(event)
+	w.db.WaitMovedFrom(w.node)
+}
+
+func TestAnEventAheadOfTheStopIsRetried(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	w.kill((*lab.Node).CutOff)
+	w.cloud.Model.SetPower(w.node.Machine.Num, cloud.Stopping)
+	event := viaSink(logged(preempted, "node-a"))
+	f.retried(event)
+	w.wantNoWrite()
+
+	w.node.Stop()
+	f.handled(event)
+	w.db.WaitMovedFrom(w.node)
+}
+
+func TestAPauseIsNotRetried(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	w.Must(shared.New(shared.Config{Kube: w.Client}).Pause(t.Context(), "maintenance"))
+	w.kill((*lab.Node).Destroy)
+	if got := f.handled(viaSink(logged(deleted, "node-a"))); !got.has(report.DeadMachineHoldsVolume, "") {
+		t.Errorf("the held repair is not reported: %s", got.body)
+	}
+	w.wantNoWrite()
+}
+
+func TestAHangingCloudIsAnsweredBeforeTheDeadline(t *testing.T) {
+	w := newWorld(t)
+	f := w.start("CLOUD_RUN_TIMEOUT_SECONDS=3")
+	w.kill((*lab.Node).Destroy)
+	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.Hang})
+	f.retried(viaSink(logged(deleted, "node-a")))
+	w.wantNoWrite()
+}
+
+func TestARefusedDetachIsReportedAndNotRetried(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	w.cloud.Driver.SetFaults(brokenDetach)
+	w.cloud.Front.(*gcpfront.Front).Deny("compute.instances.detachDisk")
+	w.kill((*lab.Node).Stop)
+	if got := f.handled(viaSink(logged(stopped, "node-a"))); !got.Failed() {
+		t.Errorf("no failed action in %s", got.body)
+	}
+	f.waitLogged("ERROR", "compute.instances.detachDisk")
+	if w.db.Volumes[0].AttachmentOn(w.node) == nil {
+		t.Error("the attachment was released while the machine holds the disk")
+	}
+}
