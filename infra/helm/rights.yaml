@@ -1,0 +1,32 @@
+# Every request that unmoor makes, by purpose and then by namespace, with "" for
+# the whole cluster. A test holds this against internal/access.
+read:
+  "":
+    - {apiGroups: [""], resources: [nodes, pods, persistentvolumes, persistentvolumeclaims], verbs: [get, list]}
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [get, list]}
+    - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list]}
+  kube-node-lease:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
+  kube-system:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
+    - {apiGroups: [""], resources: [configmaps], resourceNames: [unmoor], verbs: [get]}
+repair:
+  "":
+    - {apiGroups: [""], resources: [nodes], verbs: [patch, create, delete]}
+    - {apiGroups: [""], resources: [pods], verbs: [delete]}
+    - {apiGroups: [""], resources: [pods/status, persistentvolumes, persistentvolumeclaims], verbs: [patch]}
+    - {apiGroups: [""], resources: [events], verbs: [create]}
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [patch, delete]}
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments/status], verbs: [patch]}
+  kube-system:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch, delete]}
+watch:
+  "":
+    - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+  kube-node-lease:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+lead:
+  kube-system:
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+    - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [unmoor-leader], verbs: [get, update]}
