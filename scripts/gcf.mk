@@ -1,4 +1,4 @@
 .PHONY: dist-gcf
 
 dist-gcf:
-	go run ./scripts/gcfsource dist/unmoor-gcf-source.zip
+	go run ./scripts/gcfsource '$(DIST)/unmoor-gcf-source.zip'
