@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
@@ -91,6 +92,17 @@ func (ch *Child) Report() report.Report {
 
 // Stderr returns the log so far.
 func (ch *Child) Stderr() string { return ch.stderr.String() }
+
+// WaitForLog waits until the program, which must keep running, has logged these words.
+func (ch *Child) WaitForLog(words string) {
+	ch.cluster.t.Helper()
+	ch.cluster.WaitFor("unmoor to log "+words, func() bool {
+		if ch.Exited() {
+			ch.cluster.t.Fatalf("unmoor has ended:\n%s", ch.Stderr())
+		}
+		return strings.Contains(ch.Stderr(), words)
+	})
+}
 
 type lockedBuffer struct {
 	mu     sync.Mutex

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/unmoor/unmoor/internal/lab"
@@ -20,12 +18,13 @@ import (
 func main() {
 	keep := flag.Bool("keep", false, "leave the cluster running at the end, until Ctrl-C")
 	flag.Parse()
+	lab.Play(func(t lab.T) { show(t, *keep) })
+}
 
-	var p program
-	defer p.exit()
+func show(t lab.T, keep bool) {
 	fmt.Println("Building unmoor, and starting a real Kubernetes control plane on loopback.")
 	fmt.Println("The kubelets, the CSI driver and the Hetzner API are simulated.")
-	c := lab.Start(&p)
+	c := lab.Start(t)
 	kubectl, err := tools.Path("kubectl")
 	c.Must(err)
 	fmt.Printf("To watch:\n  export KUBECONFIG=%s\n  %s get pods -o wide --watch\n", c.Plane.Kubeconfig, kubectl)
@@ -36,12 +35,12 @@ func main() {
 	db.WaitRunningOn(a)
 	unmoor := c.Launch(c.Command("run", "--listen=127.0.0.1:0"))
 	d := demo{Cluster: c, db: db, unmoor: unmoor, timeline: watch(c)}
-	d.awaitLog("swept")
+	unmoor.WaitForLog("swept")
 
 	d.repair(a, b)
 	hetzner.AddNode("node-c")
 	d.refusal(b)
-	if *keep {
+	if keep {
 		fmt.Println("\nThe cluster and unmoor run until Ctrl-C.")
 		interrupted := make(chan os.Signal, 1)
 		signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
@@ -69,49 +68,10 @@ func (d demo) refusal(node *lab.Node) {
 	d.begin("2. A node is cut off, and its machine runs on")
 	d.say("network", "%s falls silent, with db-0 still writing", node.Name)
 	node.CutOff()
-	d.awaitLog(string(report.MachineStillRunning))
+	d.unmoor.WaitForLog(string(report.MachineStillRunning))
 	d.end("unmoor has left the disk where it is, and says why")
 	fmt.Printf("\n$ unmoor sweep\n%s", d.Run("sweep").Stdout())
 	node.Reconnect()
 	d.db.WaitRunningOn(node)
 	fmt.Printf("\n%s is back, and db-0 never stopped.\n", node.Name)
 }
-
-func (d demo) awaitLog(words string) {
-	d.WaitFor("unmoor to log "+words, func() bool {
-		if d.unmoor.Exited() {
-			d.Must(fmt.Errorf("unmoor run has ended:\n%s", d.unmoor.Stderr()))
-		}
-		return strings.Contains(d.unmoor.Stderr(), words)
-	})
-}
-
-// program stands in for the test that the lab expects, so the audit runs here too.
-type program struct {
-	cleanups []func()
-	failed   bool
-}
-
-func (*program) Helper() {}
-
-func (p *program) Cleanup(cleanup func()) { p.cleanups = append(p.cleanups, cleanup) }
-
-func (p *program) Errorf(format string, args ...any) {
-	p.failed = true
-	fmt.Fprintf(os.Stderr, "demo: "+format+"\n", args...)
-}
-
-func (p *program) Fatalf(format string, args ...any) {
-	p.Errorf(format, args...)
-	p.exit()
-}
-
-func (p *program) exit() {
-	for _, cleanup := range slices.Backward(p.cleanups) {
-		cleanup()
-	}
-	if p.failed {
-		os.Exit(1)
-	}
-}
-

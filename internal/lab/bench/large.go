@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/unmoor/unmoor/internal/lab"
+	"github.com/unmoor/unmoor/internal/lab/awslambda"
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/plane"
+)
+
+const volumesPerNode = 4
+
+var storageFormat = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
+
+// large is a healthy cluster on EC2, on an API server without controllers. Every
+// Lease is renewed each 10 s, as its kubelet would.
+type large struct {
+	*lab.Cloud
+	t lab.T
+
+	mu    sync.Mutex
+	nodes []largeNode
+	// dead is how many of the nodes, from the first, have been terminated.
+	dead int
+}
+
+type largeNode struct {
+	machine  cloud.Machine
+	leaseKey []byte
+	lease    *coordinationv1.Lease
+}
+
+func startLarge(t lab.T, nodes int) *large {
+	log.Printf("building a cluster of %d nodes and %d volumes", nodes, nodes*volumesPerNode)
+	c := lab.On(t, startPlane(t, plane.Options{APIServerOnly: true}))
+	specimens, err := takeSpecimens(c.Context(), c.Plane)
+	c.Must(err)
+	l := &large{Cloud: c.AddCloud(aws.serve), t: t}
+	l.Model.SetRateLimit(2*aws.perSecond, 2*aws.burst) // EC2 has a bucket for instances, and one for volumes.
+	for batch := range slices.Chunk(make([]struct{}, nodes), 32) {
+		var records []plane.Record
+		for range batch {
+			records = append(records, l.addNode(specimens)...)
+		}
+		c.Must(c.Plane.Store(c.Context(), records))
+	}
+	// The lab's own watches must be done with the objects before anything is timed.
+	core := c.Informers.Core().V1()
+	c.WaitFor("the lab to see every pod", func() bool {
+		return len(core.Pods().Informer().GetStore().ListKeys()) == nodes*(volumesPerNode+1)
+	})
+
+	ctx, stop := context.WithCancel(c.Context())
+	var beating sync.WaitGroup
+	t.Cleanup(func() { stop(); beating.Wait() })
+	l.renew(0, nodes, time.Now())
+	beating.Go(func() { l.beat(ctx) })
+	return l
+}
+
+func (l *large) addNode(s specimens) []plane.Record {
+	n := len(l.nodes)
+	node := largeNode{machine: l.Model.AddMachine(cloud.Machine{Tags: map[string]string{"kubernetes.io/cluster/lab": "owned", "eks:nodegroup-name": "databases"}})}
+	ids := []string{nodeMark, fmt.Sprintf("%06d", n), instanceMark, l.Front.NodeID(node.machine)}
+	var records []plane.Record
+	for i, mark := range nodeVolumeMarks {
+		number := fmt.Sprintf("%06d", n*volumesPerNode+i)
+		handle := l.Front.VolumeHandle(l.Model.AddDisk(cloud.Disk{MadeByDriver: true, Holders: []int64{node.machine.Num}}))
+		records = append(records, copies(s.volume, slices.Concat(ids[:4], []string{volumeMark, number, handleMark, handle})...)...)
+		ids = append(ids, mark, handle)
+	}
+	own := copies(s.node, ids...)
+	for _, record := range own {
+		if bytes.HasPrefix(record.Key, []byte("/registry/leases/")) {
+			lease, err := runtime.Decode(storageFormat, record.Value)
+			l.Cluster().Must(err)
+			node.leaseKey, node.lease = record.Key, lease.(*coordinationv1.Lease)
+		}
+	}
+	l.nodes = append(l.nodes, node)
+	return append(own, records...)
+}
+
+// beat renews a hundredth of the Leases at a time, and catches up after a delay.
+func (l *large) beat(ctx context.Context) {
+	const slots = 100
+	next := time.Now()
+	for slot := 0; ctx.Err() == nil; slot = (slot + 1) % slots {
+		next = next.Add(heartbeatPeriod / slots)
+		sleepUntil(next)
+		l.mu.Lock()
+		l.renew(max(slot*len(l.nodes)/slots, l.dead), (slot+1)*len(l.nodes)/slots, time.Now())
+		l.mu.Unlock()
+	}
+}
+
+func (l *large) renew(from, to int, at time.Time) {
+	c := l.Cluster()
+	var records []plane.Record
+	for _, node := range l.nodes[min(from, to):to] {
+		node.lease.Spec.RenewTime = new(metav1.NewMicroTime(at))
+		value, err := runtime.Encode(storageFormat, node.lease)
+		c.Must(err)
+		records = append(records, plane.Record{Key: node.leaseKey, Value: value})
+	}
+	c.Must(c.Plane.Store(c.Context(), records))
+}
+
+// terminate ends a machine whose kubelet is silent already, and returns EC2's event.
+func (l *large) terminate() []byte {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	machine := l.nodes[l.dead].machine
+	l.Model.SetPower(machine.Num, cloud.Terminated)
+	l.renew(l.dead, l.dead+1, time.Now().Add(-nodeStays.silence))
+	l.dead++
+	return awslambda.StateChange(l.Front.NodeID(machine), "terminated", time.Now())
+}

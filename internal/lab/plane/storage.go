@@ -1,0 +1,67 @@
+package plane
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+)
+
+// Record is an object as the API server keeps it in etcd.
+type Record struct {
+	Key   []byte `json:"key"`
+	Value []byte `json:"value"`
+}
+
+// recordsAtOnce keeps a transaction of large Nodes within etcd's 1.5 MiB.
+const recordsAtOnce = 64
+
+// Records returns all that the API server has stored.
+func (p *Plane) Records(ctx context.Context) ([]Record, error) {
+	var answer struct {
+		Records []Record `json:"kvs"`
+	}
+	err := p.callEtcd(ctx, "range", map[string][]byte{"key": []byte("/registry/"), "range_end": []byte("/registry0")}, &answer)
+	return answer.Records, err
+}
+
+// Store writes to etcd directly, which fills a large cluster in seconds where
+// the API takes many minutes. The API server's watches see it as any other write.
+func (p *Plane) Store(ctx context.Context, records []Record) error {
+	for chunk := range slices.Chunk(records, recordsAtOnce) {
+		var puts []map[string]Record
+		for _, record := range chunk {
+			puts = append(puts, map[string]Record{"requestPut": record})
+		}
+		if err := p.callEtcd(ctx, "txn", map[string]any{"success": puts}, new(struct{})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plane) callEtcd(ctx context.Context, method string, question, answer any) error {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, fmt.Sprintf("http://127.0.0.1:%d/v3/kv/%s", p.etcdPort, method), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("etcd refused a %s: %s", method, body)
+	}
+	return json.Unmarshal(body, answer)
+}
