@@ -72,7 +72,7 @@ func TestTenDeliveriesThroughTwoTriggersDetachOnce(t *testing.T) {
 	}
 }
 
-func TestAMachineRecreatedUnderItsNameHasItsDiskBackByTheNextSweep(t *testing.T) {
+func TestAMachineRecreatedUnderItsNameGetsItsDiskBack(t *testing.T) {
 	w := newWorld(t)
 	f := w.start()
 	w.node.Destroy()
@@ -83,7 +83,6 @@ func TestAMachineRecreatedUnderItsNameHasItsDiskBackByTheNextSweep(t *testing.T)
 		})
 	})
 	f.handled(viaSink(logged("compute.instances.repair.recreateInstance", "node-a")))
-	f.handled(sweepOf(time.Now()))
 	w.db.WaitRunningOn(successor)
 	f.waitLogged("INFO", string(report.AttachmentMissingInCloud))
 }

@@ -1,6 +1,7 @@
 package gcf_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -65,6 +66,9 @@ func TestAHangingCloudIsAnsweredBeforeTheDeadline(t *testing.T) {
 	w.kill((*lab.Node).Destroy)
 	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.Hang})
 	f.retried(viaSink(logged(deleted, "node-a")))
+	if strings.Contains(f.Stderr(), string(report.CloudUnavailable)) {
+		t.Error("the function waited for the cloud's own timeout")
+	}
 	w.wantNoWrite()
 }
 
