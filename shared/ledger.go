@@ -7,15 +7,17 @@ import (
 	"github.com/unmoor/unmoor/shared/internal/apply"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/view"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
 // ledger joins what several looks found, and what was done, into one report.
 type ledger struct {
-	entries   map[string]*entry
-	checked   *report.Checked
-	lookAgain map[string]bool
-	retry     bool
+	entries    map[string]*entry
+	checked    *report.Checked
+	notChecked []string
+	lookAgain  map[string]bool
+	retry      bool
 }
 
 type entry struct {
@@ -32,7 +34,7 @@ func newLedger() ledger { return ledger{entries: map[string]*entry{}, lookAgain:
 // supersede forgets what was only provisional about the nodes that a look has covered.
 func (l *ledger) supersede(c *model.Cluster, p plan.Plan) {
 	if l.checked == nil {
-		l.checked = new(checked(c))
+		l.checked, l.notChecked = new(checked(c)), view.Unread(c.Snapshot)
 	}
 	focus := c.Snapshot.Focus
 	maps.DeleteFunc(l.entries, func(_ string, e *entry) bool { return e.Provisional && e.look == 0 && focus[e.Node] })
@@ -104,7 +106,7 @@ func (l *ledger) report() report.Report {
 	delete(l.lookAgain, "")
 	result := report.Report{Version: report.Version, Findings: []report.Finding{}, LookAgain: slices.Sorted(maps.Keys(l.lookAgain)), Retry: l.retry}
 	if l.checked != nil {
-		result.Checked = *l.checked
+		result.Checked, result.NotChecked = *l.checked, l.notChecked
 	}
 	for _, key := range slices.Sorted(maps.Keys(l.entries)) {
 		finding := l.entries[key].Finding.Finding

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/shared/internal/decide"
+	"github.com/unmoor/unmoor/shared/internal/kube"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/observe"
 	"github.com/unmoor/unmoor/shared/internal/plan"
@@ -69,17 +70,28 @@ func (e *Engine) look(ctx context.Context, scope observe.Scope, seenDead map[str
 	return result
 }
 
-// conclude drops the findings that came of a change between the two views.
+// conclude drops the findings that came of a change between the two views, and
+// reads what explains the rest. The repairs that need neither start before that.
 func (e *Engine) conclude(ctx context.Context, snapshot *state.Snapshot, show func(sight)) sight {
 	result := sight{cluster: model.Build(snapshot, e.observer.Catalog), last: true}
 	result.Plan = decide.Decide(result.cluster)
-	if !slices.ContainsFunc(result.Findings, compares) {
-		return result
+	if slices.ContainsFunc(result.Findings, compares) {
+		show(sight{Plan: settled(result.Plan)})
+		snapshot.Unsettled, result.err = e.observer.Unsettled(ctx, snapshot, comparedVolumes(result.Plan))
+		if snapshot.Survey && kube.Refused(result.err) {
+			result.err = nil // no write rests on a diagnosis
+		}
+		if result.err != nil {
+			result.Plan = settled(result.Plan)
+			return result
+		}
+		if len(snapshot.Unsettled) > 0 {
+			result.Plan = decide.Decide(result.cluster)
+		}
 	}
-	show(sight{Plan: settled(result.Plan)})
-	if snapshot.Unsettled, result.err = e.observer.Unsettled(ctx, snapshot, comparedVolumes(result.Plan)); result.err != nil {
-		result.Plan = settled(result.Plan)
-	} else if len(snapshot.Unsettled) > 0 {
+	if questions := observe.QuestionsOf(result.cluster); !questions.None() {
+		show(sight{Plan: plan.Plan{Findings: result.Findings}})
+		e.observer.Clues(ctx, snapshot, questions)
 		result.Plan = decide.Decide(result.cluster)
 	}
 	return result

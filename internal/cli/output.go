@@ -14,8 +14,8 @@ import (
 // output is the -o flag.
 type output struct{ *choice }
 
-func outputFlag(cmd *cobra.Command) output {
-	format := newChoice("table", "json", "yaml")
+func outputFlag(cmd *cobra.Command, more ...string) output {
+	format := newChoice(append([]string{"table", "json", "yaml"}, more...)...)
 	format.addTo(cmd, cmd.Flags(), "output", "o", "format of the result")
 	return output{format}
 }
@@ -44,7 +44,7 @@ func (a *app) finish(format output, result report.Report, err error) error {
 	if err != nil && len(result.Findings) == 0 {
 		return err
 	}
-	if err := format.print(a.out, result, func() string { return render.Report(result) }); err != nil {
+	if err := format.print(a.out, result, func() string { return render.StyleFor(a.out).Report(result) }); err != nil {
 		return err
 	}
 	if err == nil && result.Failed() {

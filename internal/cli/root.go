@@ -49,7 +49,7 @@ func Main(args []string, in io.Reader, out, errOut io.Writer, clouds ...provider
 	context.AfterFunc(ctx, stop)
 
 	root := newRoot(&app{in: in, out: out, errOut: errOut, providers: clouds})
-	root.SetArgs(args)
+	root.SetArgs(asPlugin(root, os.Args[0], args))
 	err := root.ExecuteContext(ctx)
 	if code, is := errors.AsType[exitCode](err); is || err == nil {
 		return int(code)
@@ -87,6 +87,7 @@ func newRoot(a *app) *cobra.Command {
 		Impersonate: all.Impersonate, ImpersonateGroup: all.ImpersonateGroup, Timeout: all.Timeout,
 	}
 	a.kube.AddFlags(root.PersistentFlags())
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", a.completeContext))
 	for _, verb := range verbs {
 		root.AddCommand(verb(a))
 	}

@@ -3,64 +3,153 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/text"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
-const width = 80
+// So much is shown of a large report. The JSON form has all of it.
+const (
+	mostFindings = 20
+	mostLines    = 12
+	mostPods     = 4
+)
 
-// Report gives the findings, or one line that says what was checked.
-func Report(result report.Report) string {
-	if len(result.Findings) == 0 {
-		return "Nothing to do." + checked(result.Checked) + "\n"
-	}
+// Report gives what a sweep found and did, or one line that says what was checked.
+func (s Style) Report(result report.Report) string { return s.report(result, "Nothing to do.") }
+
+// Diagnosis is Report for a look that changes nothing.
+func (s Style) Diagnosis(result report.Report) string { return s.report(result, "No problem found.") }
+
+func (s Style) report(result report.Report, allClear string) string {
 	var blocks []string
-	for _, each := range result.Findings {
-		blocks = append(blocks, finding(each))
+	for _, f := range result.Findings[:min(len(result.Findings), mostFindings)] {
+		blocks = append(blocks, s.finding(f))
+	}
+	if len(result.Findings) > mostFindings {
+		blocks = append(blocks, remainder(result.Findings[mostFindings:]))
+	}
+	for _, links := range result.Chains {
+		blocks = append(blocks, s.chain(links))
+	}
+	if len(result.NotChecked) > 0 {
+		blocks = append(blocks, s.notChecked(result.NotChecked, result.Commands))
+	}
+	if last := s.conclusion(result, allClear); last != "" {
+		blocks = append(blocks, last)
 	}
 	return strings.Join(blocks, "\n")
+}
+
+// conclusion comes last, where it stays on the screen.
+func (s Style) conclusion(result report.Report, allClear string) string {
+	counts := map[report.Severity]int{}
+	for _, f := range result.Findings {
+		counts[f.Severity]++
+	}
+	switch {
+	case len(result.Findings) == 0 && len(result.NotChecked) == 0:
+		return s.paint(green, wrap("", allClear+checked(result.Checked)))
+	case len(result.Findings) == counts[report.Info] && len(result.NotChecked) > 0:
+		return wrap("", "This is not an all-clear: nothing is wrong in what could be seen, but not all could be."+checked(result.Checked))
+	}
+	var parts []string
+	for _, severity := range []report.Severity{report.Critical, report.Warning, report.Info} {
+		if counts[severity] > 0 {
+			parts = append(parts, fmt.Sprint(counts[severity], " ", severity))
+		}
+	}
+	return wrap("", "Findings: "+strings.Join(parts, ", ")+"."+checked(result.Checked))
 }
 
 func checked(c report.Checked) string {
 	if c.Nodes+c.Volumes+c.Pods == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Checked %s, %s and %s.", text.Count(c.Nodes, "node"), text.Count(c.Volumes, "volume"), text.Count(c.Pods, "pod"))
+	parts := []string{text.Count(c.Nodes, "node"), text.Count(c.Volumes, "volume"), text.Count(c.Pods, "pod")}
+	if len(c.Clouds) > 0 {
+		parts[2] += " (" + strings.Join(c.Clouds, ", ") + ")"
+	}
+	return " Checked " + strings.Join(parts, ", ") + "."
 }
 
-func finding(f report.Finding) string {
-	block := fmt.Sprintf("%s  %s\n", strings.ToUpper(string(f.Severity)), f.Code) + wrap("  ", f.Summary)
-	for _, line := range f.Evidence {
+func remainder(findings []report.Finding) string {
+	counts := map[report.Code]int{}
+	var codes []report.Code
+	for _, f := range findings {
+		if counts[f.Code]++; counts[f.Code] == 1 {
+			codes = append(codes, f.Code)
+		}
+	}
+	var parts []string
+	for _, code := range codes {
+		parts = append(parts, fmt.Sprint(counts[code], " ", code))
+	}
+	return wrap("", fmt.Sprintf("And %d more, which -o json shows: %s.", len(findings), strings.Join(parts, ", ")))
+}
+
+func (s Style) notChecked(lines, commands []string) string {
+	block := s.paint(yellow, "NOT CHECKED") + "\n"
+	for _, line := range lines {
 		block += wrap("  - ", line)
 	}
-	for _, action := range f.Actions {
-		line := fmt.Sprintf("%s %s", action.Type, action.Target)
-		if action.Detail != "" {
-			line += ": " + action.Detail
-		}
-		block += wrap(fmt.Sprintf("  %-8s ", action.Result), line)
-	}
-	if !f.Has(report.Done) {
-		block += wrap("  ", f.Remedy)
-	}
-	for _, command := range f.Commands {
-		block += "    " + text.Plain(command) + "\n"
+	if len(commands) > 0 {
+		block += "  To settle the rest, add the output of:\n" + s.commands(commands)
 	}
 	return block
 }
 
-// wrap breaks at spaces, and lines the rest up under the first word.
-func wrap(prefix, paragraph string) string {
-	var lines strings.Builder
-	line := prefix
-	for _, word := range strings.Fields(text.Plain(paragraph)) {
-		if len(line) > len(prefix) && len(line)+len(word) > width {
-			lines.WriteString(strings.TrimRight(line, " ") + "\n")
-			line = strings.Repeat(" ", len(prefix))
-		}
-		line += word + " "
+var severityColours = map[report.Severity]string{report.Critical: red, report.Warning: yellow, report.Info: cyan}
+
+func (s Style) finding(f report.Finding) string {
+	head := s.paint(severityColours[f.Severity], strings.ToUpper(string(f.Severity))) + "  " + s.paint(bold, string(f.Code)) + "\n"
+	parts := []string{head + wrap("  ", f.Summary), s.chain(f.Chain) + otherPods(f), capped(f.Evidence, "  - ")}
+	last := s.actions(f.Actions)
+	if len(f.Actions) == 0 || !f.Has(report.Done) || f.Has(report.Failed) {
+		last = wrap("  ", f.Remedy) + last
 	}
-	return lines.String() + strings.TrimRight(line, " ") + "\n"
+	parts = append(parts, last+s.commands(f.Commands))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }), "\n")
+}
+
+func capped(lines []string, prefix string) (block string) {
+	for _, line := range lines[:min(len(lines), mostLines)] {
+		block += wrap(prefix, line)
+	}
+	return block + beyond(len(lines))
+}
+
+func beyond(lines int) string {
+	if lines <= mostLines {
+		return ""
+	}
+	return fmt.Sprintf("    and %d more, which -o json shows\n", lines-mostLines)
+}
+
+func (s Style) commands(lines []string) (block string) {
+	for _, line := range lines[:min(len(lines), mostLines)] {
+		block += s.paint(bold, command(line))
+	}
+	return block + beyond(len(lines))
+}
+
+var resultColours = map[report.Result]string{report.Done: green, report.Failed: red}
+
+func (s Style) actions(actions []report.Action) (block string) {
+	if len(actions) > mostLines {
+		// A failure must not be among those left out.
+		failed := func(a report.Action) bool { return a.Result == report.Failed }
+		actions = slices.Concat(slices.DeleteFunc(slices.Clone(actions), func(a report.Action) bool { return !failed(a) }), slices.DeleteFunc(slices.Clone(actions), failed))
+	}
+	for _, action := range actions[:min(len(actions), mostLines)] {
+		prefix := fmt.Sprintf("    %-8s ", action.Result)
+		line := fmt.Sprintf("%s %s", action.Type, abbreviate(text.Plain(action.Target), width-len(prefix)-len(action.Type)-2))
+		if action.Detail != "" {
+			line += ": " + action.Detail
+		}
+		block += s.paint(resultColours[action.Result], wrap(prefix, line))
+	}
+	return block + beyond(len(actions))
 }

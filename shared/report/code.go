@@ -36,6 +36,7 @@ const (
 	DriverCannotReachCloud Code = "DriverCannotReachCloud"
 	PodUnschedulable       Code = "PodUnschedulable"
 	RolloutDeadlock        Code = "RolloutDeadlock"
+	VolumeInUseElsewhere   Code = "VolumeInUseElsewhere"
 	AttachLimitReached     Code = "AttachLimitReached"
 	BoundButUnused         Code = "BoundButUnused"
 	OrphanVolume           Code = "OrphanVolume"

@@ -16,8 +16,12 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Checked counts what was looked at.
 	Checked Checked `json:"checked,omitzero"`
+	// Chains show the volumes of the one pod or claim that was asked about, if nothing is wrong with it.
+	Chains [][]Link `json:"chains,omitempty"`
 	// NotChecked says what could not be looked at, and why.
 	NotChecked []string `json:"notChecked,omitempty"`
+	// Commands are shell lines that fetch what saved files lack.
+	Commands []string `json:"commands,omitempty"`
 
 	// LookAgain names nodes whose state may soon allow a repair, such as a
 	// silent node whose machine still runs.
@@ -41,7 +45,9 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Summary  string   `json:"summary"`
 	// Objects starts with the object at fault.
-	Objects  []Object `json:"objects"`
+	Objects []Object `json:"objects"`
+	// Chain leads from one of the pods to its disk's machine.
+	Chain    []Link   `json:"chain,omitempty"`
 	Evidence []string `json:"evidence"`
 	Remedy   string   `json:"remedy"`
 	// Commands are shell lines for a person to run, with every argument quoted.

@@ -54,6 +54,8 @@ func (l *lane) take(ctx context.Context, step plan.Step) error {
 		return l.removeLabel(ctx, step)
 	case report.RemoveDetachClaim:
 		return l.removeClaim(ctx, step)
+	case report.UnpinClaim:
+		return l.unpinClaim(ctx, step)
 	case report.DeleteRecord:
 		return l.deleteRecord(ctx, step)
 	}

@@ -82,8 +82,12 @@ func TestDrift(t *testing.T) {
 	golden(t, []rule{
 		{"the disk is free, and the pod waits", lost(func(*world) {}), reattach},
 		{"a running pod has lost its disk", func(w *world) { w.disk("vol-pg") }, "AttachmentMissingInCloud"},
-		{"the attachment changed during the read", lost(func(w *world) { w.Unsettled = map[string]bool{"pg-on-a": true} }), ""},
-		{"an attach under way", lost(func(w *world) { w.Attachments[0].Status.Attached = false }), ""},
+		{"the attachment changed during the read", lost(func(w *world) {
+			w.Unsettled, w.Attachments[0].CreationTimestamp = map[string]bool{"pg-on-a": true}, *w.ago(5 * time.Second)
+		}), ""},
+		{"an attach under way", lost(func(w *world) {
+			w.Attachments[0].Status.Attached, w.Attachments[0].CreationTimestamp = false, *w.ago(5 * time.Second)
+		}), ""},
 		{"the same Node on a rebuilt server", lost(func(w *world) {
 			w.csiID("a", "vm-new")
 			w.machine("vm-new", providers.Running)

@@ -6,8 +6,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/view"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
 type decider struct {
@@ -21,6 +25,11 @@ type decider struct {
 	mismatched map[*model.Node]bool
 	// explained holds the holders that a rule on attachments has dealt with.
 	explained map[holding]bool
+
+	// causes holds the findings that several pods can share.
+	causes  map[string]*finding
+	misfits map[string]misfit
+	events  map[report.Object][]*corev1.Event
 }
 
 type holding struct {
@@ -36,6 +45,8 @@ func newDecider(c *model.Cluster) *decider {
 		seeing:     map[scope]bool{},
 		mismatched: map[*model.Node]bool{},
 		explained:  map[holding]bool{},
+		causes:     map[string]*finding{},
+		misfits:    map[string]misfit{},
 	}
 }
 
@@ -55,7 +66,9 @@ func Decide(c *model.Cluster) plan.Plan {
 			d.volume(volume)
 		}
 	}
+	d.explain()
 	d.leftovers()
+	d.withholdPlans()
 	d.brake()
 	return d.finish()
 }
@@ -109,6 +122,7 @@ func (d *decider) finish() plan.Plan {
 				d.lookAgain(f.Node)
 			}
 		}
+		f.Chain = view.Chain(d.Cluster, f.Finding.Finding, report.Object{})
 		d.plan.Findings = append(d.plan.Findings, f.finish())
 	}
 	slices.Sort(d.plan.LookAgain)

@@ -26,6 +26,9 @@ func (d *decider) volume(volume *model.Volume) {
 		d.volumeGone(volume)
 		return
 	}
+	if d.Snapshot.Partial["VolumeAttachment"] {
+		return // any holder may have one
+	}
 	disk, _ := d.Disk(volume.Disk)
 	for _, holder := range disk.Holders {
 		ref := model.MachineRef{Cloud: volume.Disk.Cloud, ID: holder.Machine}
@@ -36,7 +39,7 @@ func (d *decider) volume(volume *model.Volume) {
 		d.explained[holding{volume.Disk, ref}] = true
 		if ref.Known() && d.Owns(ref) {
 			d.strayHolder(volume, ref, holder)
-		} else {
+		} else if !d.Snapshot.Partial["Node"] {
 			d.foreignHolder(volume, ref, holder)
 		}
 	}

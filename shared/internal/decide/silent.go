@@ -62,6 +62,9 @@ func (d *decider) stillRunning(node *model.Node, verdict model.Verdict, s stake)
 		f.says("Node %s is %s, and no id says which machine it is on.", node.Name, kubelet)
 		f.Remedy = "Make sure that the machine is off, then force-delete the node's pods."
 		return
+	case d.Snapshot.FromFiles:
+		f.says("Node %s is %s and holds volumes, and only the cloud can tell whether its machine still runs.", node.Name, kubelet)
+		f.Remedy = "Do not detach them while it may write. " + askTheCloud
 	case machine.State == providers.NotFound:
 		f.says("Node %s is %s, and its machine is not found, but that alone does not prove it gone.", node.Name, kubelet)
 		f.Remedy = "Check in the cloud's console that the machine is gone, then force-delete the node's pods."

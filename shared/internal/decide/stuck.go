@@ -11,6 +11,9 @@ import (
 // slowDetach is how long a detach may take, without an error, before it is reported.
 const slowDetach = 2 * time.Minute
 
+// askTheCloud is the remedy where a diagnosis had only Kubernetes' view.
+const askTheCloud = "Run `unmoor diagnose` on the cluster with the cloud's credentials; a sweep frees the volumes if the cloud shows that to be safe."
+
 func (d *decider) provenOff(a *model.Attachment) bool {
 	if a.Volume == nil && d.Snapshot.Partial["PersistentVolume"] || a.Volume != nil && a.Volume.BadID != "" {
 		return false
@@ -35,6 +38,10 @@ func (d *decider) stuckDetach(a *model.Attachment) {
 	f.Node, f.Since, f.Hold = a.Node.Name, a.DeletionTimestamp.Time, skipReason(a.Node)
 	f.aboutAttachment(a)
 	_, evidence := d.Holding(a).Off(d.Inventory(a.Cloud))
+	unseen := d.Snapshot.Clouds[a.Cloud] == nil || a.Volume == nil && d.Snapshot.Partial["PersistentVolume"]
+	if unseen {
+		evidence = ""
+	}
 	f.shows(fmt.Sprintf("the attachment was deleted %s ago", age), evidence)
 	f.showsDriverError(a)
 	if disk.Busy {
@@ -43,6 +50,10 @@ func (d *decider) stuckDetach(a *model.Attachment) {
 
 	way := d.wayOff(f, a.Volume, a)
 	switch {
+	case unseen:
+		f.says("A detach from node %s does not finish, and only the cloud can tell whether the disk is off.", a.Node.Name)
+		f.Remedy = "Do not remove the finalizer by hand. " + askTheCloud
+		return
 	case d.provenOff(a):
 		f.says("The driver does not finish a detach from node %s, though the disk is off its machine.", a.Node.Name)
 		f.Remedy = "A sweep removes the attacher's finalizer once no operation is pending on the disk."

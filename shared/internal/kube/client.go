@@ -5,9 +5,12 @@ package kube
 import (
 	"context"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/unmoor/unmoor/internal/marks"
@@ -49,6 +52,14 @@ func (c Client) Pods(namespace string) Resource[corev1.Pod] {
 
 func (c Client) Events(namespace string) Resource[corev1.Event] {
 	return newResource("events", c.API.CoreV1().Events(namespace))
+}
+
+func (c Client) Deployments(namespace string) Resource[appsv1.Deployment] {
+	return newResource("deployments", c.API.AppsV1().Deployments(namespace))
+}
+
+func (c Client) SystemEndpointSlices() Resource[discoveryv1.EndpointSlice] {
+	return newResource("endpointslices in "+metav1.NamespaceSystem, c.API.DiscoveryV1().EndpointSlices(metav1.NamespaceSystem))
 }
 
 func (c Client) ConfigMaps() Resource[corev1.ConfigMap] {

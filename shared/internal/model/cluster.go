@@ -3,7 +3,9 @@
 package model
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -29,6 +31,9 @@ type Cluster struct {
 	// recorded holds every machine that a Kubernetes object names.
 	recorded      map[MachineRef]bool
 	attachmentsOf map[DiskRef][]*Attachment
+
+	storage     *StorageIndex
+	storageOnce sync.Once
 }
 
 // Node is a name that a Node has or had.
@@ -88,6 +93,17 @@ type Pod struct {
 
 // Node returns the node of that name, or nil.
 func (c *Cluster) Node(name string) *Node { return c.nodes[name] }
+
+// Pod returns the pod of that name, or nil.
+func (c *Cluster) Pod(namespace, name string) *Pod {
+	i, found := slices.BinarySearchFunc(c.Pods, name, func(pod *Pod, name string) int {
+		return cmp.Or(cmp.Compare(pod.Namespace, namespace), cmp.Compare(pod.Name, name))
+	})
+	if !found {
+		return nil
+	}
+	return c.Pods[i]
+}
 
 // InFocus reports whether the node's pods and volumes were read.
 func (c *Cluster) InFocus(node *Node) bool {

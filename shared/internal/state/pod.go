@@ -35,7 +35,8 @@ func TrimPod(pod *corev1.Pod) *corev1.Pod {
 		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses),
 	}
 	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady || condition.Type == corev1.PodScheduled {
+		mounted := condition.Type == corev1.PodReadyToStartContainers && !Started(pod)
+		if condition.Type == corev1.PodReady || condition.Type == corev1.PodScheduled || mounted {
 			trimmed.Status.Conditions = append(trimmed.Status.Conditions, condition)
 		}
 	}

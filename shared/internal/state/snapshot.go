@@ -2,6 +2,7 @@
 package state
 
 import (
+	"maps"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -27,10 +28,18 @@ type Snapshot struct {
 	// OwnLeases are unmoor's own, such as detach claims.
 	OwnLeases []*coordinationv1.Lease `json:"ownLeases,omitempty"`
 	Settings  Settings                `json:"settings,omitzero"`
+	Clues
+
+	// Survey marks a read for a person, who is also told of what merely lies unused.
+	Survey bool `json:"survey,omitempty"`
+	// FromFiles marks objects that somebody saved, in which any kind is Partial.
+	FromFiles bool `json:"fromFiles,omitempty"`
 
 	// Partial holds the kinds, such as "Node", of which the snapshot may lack
 	// objects that exist. For any other kind, absent means deleted.
 	Partial map[string]bool `json:"partial,omitempty"`
+	// Unread holds the error that made a kind Partial.
+	Unread map[string]string `json:"unread,omitempty"`
 	// Focus, if not nil, names the only nodes whose pods and volumes were read.
 	Focus map[string]bool `json:"focus,omitempty"`
 
@@ -48,6 +57,18 @@ type Snapshot struct {
 	Policy Policy `json:"policy,omitzero"`
 }
 
+// Missed notes that a kind could not be read, unless err is nil or that is known.
+func (s *Snapshot) Missed(kind string, err error) {
+	if err == nil || s.Unread[kind] != "" {
+		return
+	}
+	// Copies of the snapshot share the maps.
+	partial, unread := map[string]bool{kind: true}, map[string]string{kind: err.Error()}
+	maps.Copy(partial, s.Partial)
+	maps.Copy(unread, s.Unread)
+	s.Partial, s.Unread = partial, unread
+}
+
 // Cloud is one cloud's answers. An id that is absent was not read.
 type Cloud struct {
 	providers.Inventory
@@ -55,6 +76,11 @@ type Cloud struct {
 	Error string `json:"error,omitempty"`
 	// BadCredentials means that the error will not pass by itself.
 	BadCredentials bool `json:"badCredentials,omitempty"`
+
+	// Unnamed are the driver's disks that no volume names. They are kept out of
+	// the inventory, since they do not show that the credentials see this cluster.
+	Unnamed      []providers.Disk `json:"unnamedDisks,omitempty"`
+	UnnamedError string           `json:"unnamedDisksError,omitempty"`
 }
 
 // Policy is the part of the configuration that the rules obey.

@@ -39,7 +39,7 @@ func relevant(all map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range all {
 		if strings.HasPrefix(key, "unmoor/") || key == NodeIDsAnnotation || key == AttachmentIDAnnotation ||
-			key == "volume.kubernetes.io/selected-node" || key == "volumes.kubernetes.io/controller-managed-attach-detach" {
+			key == SelectedNodeAnnotation || key == "volumes.kubernetes.io/controller-managed-attach-detach" {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -110,6 +110,10 @@ func TrimClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClai
 	trimmed := &corev1.PersistentVolumeClaim{ObjectMeta: trimMeta(&claim.ObjectMeta)}
 	trimmed.Spec.VolumeName = claim.Spec.VolumeName
 	trimmed.Spec.StorageClassName = claim.Spec.StorageClassName
+	trimmed.Spec.AccessModes = claim.Spec.AccessModes
 	trimmed.Status.Phase = claim.Status.Phase
+	if driver := claim.Annotations[ProvisionerAnnotation]; driver != "" && claim.Spec.VolumeName == "" {
+		metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, ProvisionerAnnotation, driver)
+	}
 	return trimmed
 }
