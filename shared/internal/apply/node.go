@@ -21,7 +21,11 @@ func (l *lane) taint(ctx context.Context, step plan.Step) error {
 			}
 			taint := marks.Taint()
 			taint.TimeAdded = new(metav1.Now())
-			return taints(append(node.Spec.Taints, taint)), nil
+			// A CSI controller tolerates NoExecute. Without this its next pod can land
+			// here again, since Kubernetes calls the node Ready for another 40 s.
+			keepOff := marks.Taint()
+			keepOff.Effect, keepOff.TimeAdded = corev1.TaintEffectNoSchedule, taint.TimeAdded
+			return taints(append(node.Spec.Taints, taint, keepOff)), nil
 		})
 		if err == nil && !marks.HasOurTaint(node) {
 			return errors.New("the API server did not keep the taint; look for an admission webhook that removes it")
