@@ -52,8 +52,7 @@ func startsAfterTheTaint(s *stage) {
 	s.RunDB()
 	Stopped.Break(s.World)
 	s.afterWrite("nodes", s.A.Name, func() { s.start(s.A) })
-	s.sweep().didNot(report.DeletePod, report.DetachDisk, report.RemoveFinalizer)
-	s.sweep()
+	s.sweep().did(report.UntaintNode).didNot(report.DeletePod, report.DetachDisk, report.RemoveFinalizer)
 	s.waitUntainted(s.A)
 	s.WaitRecovered()
 	s.wantDetaches(0)
@@ -65,9 +64,8 @@ func startsBeforeTheDetach(s *stage) {
 	// While the driver hangs, unmoor gives it 15 s.
 	s.Volume.SetFaults(csi.Faults{Detach: csi.Fault{Hang: true}})
 	s.afterWrite("pods", s.DB.Name+"-0", func() { time.AfterFunc(2*time.Second, s.A.Start) })
-	s.sweep().did(report.TaintNode).didNot(report.DetachDisk, report.RemoveFinalizer)
+	s.sweep().did(report.TaintNode, report.UntaintNode).didNot(report.DetachDisk, report.RemoveFinalizer)
 	s.Volume.SetFaults(csi.Faults{})
-	s.sweep()
 	s.waitUntainted(s.A)
 	s.wantDetaches(0)
 }

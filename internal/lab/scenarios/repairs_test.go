@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/unmoor/unmoor/internal/lab"
+	"github.com/unmoor/unmoor/internal/lab/kubelet"
 	"github.com/unmoor/unmoor/internal/marks"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -117,21 +118,24 @@ func tolerantPodStays(s *stage) {
 // Nothing attaches until the controller runs again, so its pod goes whatever it
 // tolerates, and also from a node with no volume.
 func podOfTheCSIController(s *stage) {
-	diskless := s.AddNode(s.Named("c"))
-	controller := s.AddCSIController(diskless)
-	controller.WaitRunningOn(diskless)
+	diskless := s.AddNode(s.Named("c"), func(config *kubelet.Config) {
+		config.Taints = []corev1.Taint{{Key: "system", Effect: corev1.TaintEffectNoExecute}}
+	})
+	// It prefers A, which is still Ready when the next pod is scheduled.
+	controller := s.AddCSIController(s.A)
+	controller.WaitRunningOn(s.A)
 	s.RunDB()
 	s.B.Patch(`{"spec":{"unschedulable":true}}`)
+	NodeStays.Break(s.World)
+	s.sweep().did(NodeStays.Actions...).exited(0)
+	controller.WaitRunningOn(diskless)
+	s.B.Patch(`{"spec":{"unschedulable":false}}`)
+	s.WaitRecovered()
+
 	diskless.Stop()
 	diskless.Backdate(longSilence)
 	s.sweep().did(report.DeletePod).didNot(report.TaintNode)
-	controller.WaitRunningOn(s.A)
-
-	s.B.Patch(`{"spec":{"unschedulable":false}}`)
-	NodeStays.Break(s.World)
-	s.sweep().did(NodeStays.Actions...).exited(0)
 	controller.WaitRunningOn(s.B)
-	s.WaitRecovered()
 }
 
 func noPlaceholder(s *stage) {

@@ -98,28 +98,35 @@ var table = []scenario{
 	{name: "unparsable volume handle", clouds: bothKinds, play: unparsableHandle},
 }
 
-// TestTogether plays a cloud's scenarios in one cluster. Each sweep serves them
+// companySize keeps a sweep's burst of writes within what an API server on a
+// busy machine answers before unmoor's proofs grow stale.
+const companySize = 13
+
+// TestTogether plays several scenarios in one cluster. Each sweep serves them
 // all, so it also shows that no node's trouble keeps another from its repair.
 func TestTogether(t *testing.T) {
 	t.Parallel()
 	clusters := newPool(t, 2)
 	defer clusters.Wait()
 	for _, name := range everyCloud {
-		clusters.run(name, func(t *testing.T) {
-			cast := scenariosOn(name, false)
-			company := newCompany(t, name, len(cast))
-			AddBystanders(company.cloud)
-			var playing sync.WaitGroup
-			for _, each := range cast {
-				playing.Go(func() {
-					leave := sync.OnceFunc(company.leave)
-					defer leave()
-					t.Run(each.name, func(t *testing.T) { each.play(company.enter(t, leave)) })
-				})
-			}
-			playing.Wait()
+		for cast := range slices.Chunk(scenariosOn(name, false), companySize) {
+			clusters.run(name, func(t *testing.T) { playTogether(t, name, cast) })
+		}
+	}
+}
+
+func playTogether(t *testing.T, cloud string, cast []scenario) {
+	company := newCompany(t, cloud, len(cast))
+	AddBystanders(company.cloud)
+	var playing sync.WaitGroup
+	for _, each := range cast {
+		playing.Go(func() {
+			leave := sync.OnceFunc(company.leave)
+			defer leave()
+			t.Run(each.name, func(t *testing.T) { each.play(company.enter(t, leave)) })
 		})
 	}
+	playing.Wait()
 }
 
 func TestAlone(t *testing.T) {

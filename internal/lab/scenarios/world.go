@@ -44,7 +44,7 @@ func NewWorld(t lab.T, cl *lab.Cloud) *World {
 // AddBystanders adds enough healthy nodes that the dead ones of a cluster's
 // worlds do not engage the brake.
 func AddBystanders(cl *lab.Cloud) {
-	for i := range 6 {
+	for i := range 9 {
 		cl.AddNode(fmt.Sprintf("%s-bystander-%d", cl.Name, i))
 	}
 }
