@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/unmoor/unmoor/internal/lab"
 	"github.com/unmoor/unmoor/internal/lab/awslambda"
@@ -50,6 +51,7 @@ func startLarge(t lab.T, nodes int) *large {
 	c.Must(err)
 	l := &large{Cloud: c.AddCloud(aws.serve), t: t}
 	l.Model.SetRateLimit(2*aws.perSecond, 2*aws.burst) // EC2 has a bucket for instances, and one for volumes.
+	c.Plane.StopAPIServer()
 	for batch := range slices.Chunk(make([]struct{}, nodes), 32) {
 		var records []plane.Record
 		for range batch {
@@ -57,11 +59,15 @@ func startLarge(t lab.T, nodes int) *large {
 		}
 		c.Must(c.Plane.Store(c.Context(), records))
 	}
+	c.Must(c.Plane.StartAPIServer(c.Context()))
 	// The lab's own watches must be done with the objects before anything is timed.
-	core := c.Informers.Core().V1()
-	c.WaitFor("the lab to see every pod", func() bool {
-		return len(core.Pods().Informer().GetStore().ListKeys()) == nodes*(volumesPerNode+1)
-	})
+	core, storage := c.Informers.Core().V1(), c.Informers.Storage().V1()
+	for _, informer := range []cache.SharedIndexInformer{
+		core.Nodes().Informer(), core.Pods().Informer(), core.PersistentVolumes().Informer(), core.PersistentVolumeClaims().Informer(),
+		storage.CSINodes().Informer(), storage.VolumeAttachments().Informer(),
+	} {
+		c.WaitUpTo(10*time.Minute, "the lab to read the cluster", func() bool { return len(informer.GetStore().ListKeys()) >= nodes })
+	}
 
 	ctx, stop := context.WithCancel(c.Context())
 	var beating sync.WaitGroup

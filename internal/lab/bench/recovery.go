@@ -24,7 +24,7 @@ func (b *bench) recovery() {
 		for _, speed := range b.speeds {
 			all[speed] = map[method]*round{}
 			for _, method := range b.methods {
-				r := &round{bench: b, method: method, speed: speed, results: map[string]*result{}}
+				r := &round{bench: b, method: method, speed: speed, results: map[string]result{}}
 				if all[speed][method] = r; method.passive {
 					passive = append(passive, r)
 				} else {
@@ -59,8 +59,8 @@ func startTogether(v vendor, all []*round) *sync.WaitGroup {
 }
 
 func (all rounds) of(speed speed, method method, s situation) result {
-	if r := all[speed][method]; r != nil && r.results[s.name] != nil {
-		return *r.results[s.name]
+	if r := all[speed][method]; r != nil {
+		return r.results[s.name]
 	}
 	return result{}
 }
@@ -82,7 +82,7 @@ func (b *bench) printRecovery(v vendor, all rounds) {
 				death, proof = append(death, result.fromDeath.format(decimals)), append(proof, result.fromProof.format(decimals))
 			}
 			ours := all.of(speed, unmoor, s)
-			wait := ours.safetyWait.Seconds()
+			wait := s.safetyWait.Seconds()
 			var rest sample
 			for _, seconds := range ours.fromProof {
 				rest = append(rest, seconds-wait)

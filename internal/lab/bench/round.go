@@ -51,13 +51,10 @@ type round struct {
 	speed  speed
 
 	mu      sync.Mutex
-	results map[string]*result
+	results map[string]result
 }
 
-type result struct {
-	fromDeath, fromProof sample
-	safetyWait           time.Duration
-}
+type result struct{ fromDeath, fromProof sample }
 
 // play calls ready before the first run, and struck once the last machine is dead.
 func (r *round) play(t lab.T, v vendor, ready, struck func()) {
@@ -124,14 +121,8 @@ func (r *round) run(w *scenarios.World, s situation, phase time.Duration, struck
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.results[s.name] == nil {
-		r.results[s.name] = &result{}
-	}
 	all := r.results[s.name]
-	all.fromDeath, all.fromProof = append(all.fromDeath, fromDeath), append(all.fromProof, fromDeath-proof.Sub(death).Seconds())
-	if s.safetyWait != nil {
-		all.safetyWait = s.safetyWait(w)
-	}
+	r.results[s.name] = result{append(all.fromDeath, fromDeath), append(all.fromProof, fromDeath-proof.Sub(death).Seconds())}
 }
 
 func launchDaemon(c *lab.Cluster) *lab.Child {

@@ -19,7 +19,7 @@ type situation struct {
 	silence time.Duration
 	floor   func(script)
 	// safetyWait is what the safety rules demand after the proof.
-	safetyWait func(*scenarios.World) time.Duration
+	safetyWait time.Duration
 	// alive means that the node lives on: no tool would taint it, and only a sweep looks at it.
 	alive bool
 }
@@ -46,19 +46,12 @@ var (
 			stopped.strike(w)
 		},
 		silence: stopped.silence, floor: script.detach,
-		// A call of the driver's that cannot name the machine may still be in flight.
-		safetyWait: func(w *scenarios.World) time.Duration {
-			if w.Front.Provider().Traits().DetachNamesMachine {
-				return 0
-			}
-			return 15 * time.Second
-		},
 	}
 	drift = situation{
 		named: named{"drift"}, title: "Drift",
 		strike: scenarios.Drift.Break, floor: script.reattach, alive: true,
 		// The disk must be free on two reads.
-		safetyWait: func(*scenarios.World) time.Duration { return 10 * time.Second },
+		safetyWait: 10 * time.Second,
 	}
 
 	situations = []situation{nodeStays, nodeDeleted, stopped, brokenDriver, drift}

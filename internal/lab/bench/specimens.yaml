@@ -234,6 +234,7 @@ spec:
   nodeName: ip-nnnnnn.eu-west-1.compute.internal
   hostname: postgres-vvvvvv-0
   subdomain: postgres-vvvvvv
+  serviceAccountName: postgres
   securityContext: {fsGroup: 999, runAsNonRoot: true, runAsUser: 999}
   containers:
     - name: postgres

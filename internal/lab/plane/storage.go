@@ -29,7 +29,8 @@ func (p *Plane) Records(ctx context.Context) ([]Record, error) {
 }
 
 // Store writes to etcd directly, which fills a large cluster in seconds where
-// the API takes many minutes. The API server's watches see it as any other write.
+// the API takes many minutes. The records share revisions, so a watch that breaks
+// meanwhile misses some: stop the API server around a large load.
 func (p *Plane) Store(ctx context.Context, records []Record) error {
 	for chunk := range slices.Chunk(records, recordsAtOnce) {
 		var puts []map[string]Record
