@@ -8,8 +8,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +41,36 @@ func TestWarmFunctionSignsANewEKSToken(t *testing.T) {
 	f.seesTheCluster()
 	w.eks.ExpireTokens()
 	f.seesTheCluster()
+}
+
+func TestWarmFunctionReusesItsConnectionsToAWS(t *testing.T) {
+	w := newWorld(t)
+	w.addDatabase("db")
+	env := append(w.aws.Front.Env(), awslambda.StartSecret(t, w.kubeconfig(w.Plane.Config().BearerToken)).Env()...)
+	var connections atomic.Int32
+	for i, variable := range env {
+		if name, endpoint, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_ENDPOINT_URL") {
+			target, err := url.Parse(endpoint)
+			w.Must(err)
+			counter := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(target))
+			counter.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+				if state == http.StateNew {
+					connections.Add(1)
+				}
+			}
+			counter.Start()
+			t.Cleanup(counter.Close)
+			env[i] = name + "=" + counter.URL
+		}
+	}
+	const invocations = 20
+	f := w.launch(env...)
+	for range invocations {
+		f.seesTheCluster()
+	}
+	if n := connections.Load(); n == 0 || n >= invocations {
+		t.Errorf("%d connections for %d invocations", n, invocations)
+	}
 }
 
 func TestWrongVariablesAreNamedAndNotRetried(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/config"
 	"k8s.io/client-go/rest"
 
 	"github.com/unmoor/unmoor/functions/internal/serverless"
@@ -23,12 +22,12 @@ func kubeConfig(ctx context.Context) (*rest.Config, error) {
 	if (name == "") == (secret == "") {
 		return nil, fmt.Errorf("%w: set either %s or %s", serverless.ErrSetUp, envEKSCluster, envKubeconfigSecret)
 	}
-	sdk, err := config.LoadDefaultConfig(ctx)
+	clients, err := loadClients()
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", serverless.ErrSetUp, err)
 	}
 	if secret != "" {
-		return configFromSecret(ctx, sdk, secret)
+		return configFromSecret(ctx, clients.secrets, secret)
 	}
-	return configForEKS(ctx, sdk, name, serverless.Getenv(envEKSEndpoint), serverless.Getenv(envEKSCA))
+	return configForEKS(ctx, clients.sdk, name, serverless.Getenv(envEKSEndpoint), serverless.Getenv(envEKSCA))
 }

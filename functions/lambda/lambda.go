@@ -19,7 +19,11 @@ import (
 // Start serves invocations and never returns. Settings come from the
 // environment, and nothing is read or dialled before an event needs it.
 func Start(clouds ...providers.Provider) {
-	lambda.Start(function{log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), clouds: clouds})
+	f := function{log: slog.New(slog.NewJSONHandler(os.Stderr, nil))}
+	for _, cloud := range clouds {
+		f.clouds = append(f.clouds, &keptProvider{Provider: cloud})
+	}
+	lambda.Start(f)
 }
 
 type function struct {
@@ -27,8 +31,8 @@ type function struct {
 	clouds []providers.Provider
 }
 
-// invocation connects afresh, so a warm function never holds an expired token
-// or a kubeconfig that has been rotated.
+// invocation signs in to the cluster afresh, so a warm function never holds an
+// expired token or a kubeconfig that has been rotated.
 type invocation struct {
 	log     *slog.Logger
 	cluster *serverless.Cluster

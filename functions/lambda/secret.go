@@ -23,10 +23,10 @@ var lastingRefusals = []string{
 	"ResourceNotFoundException", "UnrecognizedClientException", "ValidationException",
 }
 
-func configFromSecret(ctx context.Context, sdk aws.Config, id string) (*rest.Config, error) {
+func configFromSecret(ctx context.Context, secrets *secretsmanager.Client, id string) (*rest.Config, error) {
 	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
 	defer cancel()
-	secret, err := secretsmanager.NewFromConfig(sdk).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})
+	secret, err := secrets.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})
 	if api, ok := errors.AsType[smithy.APIError](err); ok && slices.Contains(lastingRefusals, api.ErrorCode()) {
 		return nil, fmt.Errorf("%w: read the secret that %s names: %w", serverless.ErrSetUp, envKubeconfigSecret, api)
 	}
