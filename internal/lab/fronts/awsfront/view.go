@@ -25,7 +25,7 @@ func (f *Front) view() view {
 
 func (v view) machine(id string) (cloud.Machine, bool) {
 	machine, ok := v.model.Machine(numOf(id, instanceID))
-	return machine, ok && !v.empty && !(machine.Power == cloud.Terminated && machine.Unlisted)
+	return machine, ok && !v.empty && (machine.Power != cloud.Terminated || !machine.Unlisted)
 }
 
 func (v view) disk(id string) (cloud.Disk, bool) {
