@@ -5,11 +5,14 @@ read:
     - {apiGroups: [""], resources: [nodes, pods, persistentvolumes, persistentvolumeclaims], verbs: [get, list]}
     - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [get, list]}
     - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list]}
+    - {apiGroups: [""], resources: [events], verbs: [list]}
+    - {apiGroups: [apps], resources: [deployments], verbs: [get]}
   kube-node-lease:
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   kube-system:
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
     - {apiGroups: [""], resources: [configmaps], resourceNames: [unmoor], verbs: [get]}
+    - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
 repair:
   "":
     - {apiGroups: [""], resources: [nodes], verbs: [patch, create, delete]}
