@@ -1,0 +1,80 @@
+package helm_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/unmoor/unmoor/internal/metrics"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+const monitored = "monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.labels.release=prometheus"
+
+// custom is a resource of the Prometheus operator.
+type custom[Spec any] struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            Spec              `json:"spec"`
+}
+
+type serviceMonitor = custom[struct {
+	Selector  metav1.LabelSelector `json:"selector"`
+	Endpoints []map[string]string  `json:"endpoints"`
+}]
+
+type prometheusRule = custom[struct {
+	Groups []struct {
+		Name  string           `json:"name"`
+		Rules []map[string]any `json:"rules"`
+	} `json:"groups"`
+}]
+
+func TestTheServiceMonitorReachesEveryPod(t *testing.T) {
+	m := render(t, hetzner, ownNATS, monitored)
+	monitor, service := ofKind[serviceMonitor](t, m, "ServiceMonitor")[0], ofKind[corev1.Service](t, m, "Service")[0]
+	selects := func(selector, set map[string]string) bool {
+		return len(selector) > 0 && labels.SelectorFromSet(selector).Matches(labels.Set(set))
+	}
+	port := service.Spec.Ports[0]
+	if monitor.Metadata.Labels["release"] != "prometheus" || !selects(monitor.Spec.Selector.MatchLabels, service.Labels) || monitor.Spec.Endpoints[0]["port"] != port.Name {
+		t.Errorf("%+v does not lead to %+v", monitor, service)
+	}
+	for _, deployment := range ofKind[appsv1.Deployment](t, m, "Deployment") {
+		pod := deployment.Spec.Template
+		if !selects(service.Spec.Selector, pod.Labels) || pod.Spec.Containers[0].Ports[0].Name != port.TargetPort.StrVal {
+			t.Errorf("the Service does not lead to %s", deployment.Name)
+		}
+	}
+}
+
+func TestAlertsReadMetricsThatExist(t *testing.T) {
+	counts, served := metrics.New(), httptest.NewRecorder()
+	counts.Sweep(report.Report{Findings: []report.Finding{{Code: report.MachineStillRunning, Severity: report.Critical}}})
+	counts.Handler().ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+
+	rules := ofKind[prometheusRule](t, render(t, hetzner, ownNATS, monitored, "sweepInterval=2h"), "PrometheusRule")[0].Spec.Groups[0].Rules
+	if all := fmt.Sprint(rules); len(rules) != 3 || !strings.Contains(all, "> 21600 ") {
+		t.Errorf("want three alerts, one of them after three sweeps of 2h: %s", all)
+	}
+	for _, rule := range rules {
+		series := regexp.MustCompile(`(unmoor_\w+)(\{.*?\})?`).FindAllStringSubmatch(fmt.Sprint(rule["expr"]), -1)
+		if len(series) == 0 {
+			t.Errorf("%s reads no metric", rule["alert"])
+		}
+		for _, each := range series {
+			// The operator names the job after the Service.
+			if !strings.Contains(served.Body.String(), "# TYPE "+each[1]+" ") || each[2] != `{job="unmoor", namespace="ops"}` {
+				t.Errorf("%s reads %s, which this release does not serve", rule["alert"], each[0])
+			}
+		}
+	}
+}
