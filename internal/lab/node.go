@@ -120,7 +120,7 @@ func (n *Node) Backdate(age time.Duration) {
 	_, err = c.Client.CoreV1().Nodes().PatchStatus(c.ctx, n.Name, patch)
 	c.Must(err)
 	if age >= nodeGracePeriod {
-		c.WaitFor(n.Name+" to be marked unreachable", func() bool { return hasTaint(n.Object(), corev1.TaintNodeUnreachable) })
+		c.WaitFor(n.Name+" to be marked unreachable", n.Unreachable)
 	}
 }
 
@@ -132,6 +132,9 @@ func (n *Node) Object() *corev1.Node {
 
 // OutOfService reports whether the Node bears that taint, whoever set it.
 func (n *Node) OutOfService() bool { return hasTaint(n.Object(), corev1.TaintNodeOutOfService) }
+
+// Unreachable reports whether Kubernetes has given up on the node's kubelet.
+func (n *Node) Unreachable() bool { return hasTaint(n.Object(), corev1.TaintNodeUnreachable) }
 
 // LastHeartbeat returns when the Lease was renewed, or zero if there is none.
 func (n *Node) LastHeartbeat() time.Time {

@@ -58,6 +58,9 @@ func (c *Cluster) Describe() string {
 		}
 	}
 	for _, write := range c.Writes() {
+		if write.Resource == "leases" && write.Verb == "update" {
+			continue // The leader renews its Lease every second.
+		}
 		fmt.Fprintf(&out, "%s %s: %d\n", write.At.Format("15:04:05.000"), write, write.Status)
 	}
 	if c.part == "" {

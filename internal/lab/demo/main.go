@@ -8,11 +8,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/unmoor/unmoor/internal/lab"
 	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
 	"github.com/unmoor/unmoor/internal/lab/tools"
-	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/internal/marks"
 )
 
 func main() {
@@ -34,7 +35,7 @@ func show(t lab.T, keep bool) {
 	db := hetzner.AddStatefulSet("db", a)
 	db.WaitRunningOn(a)
 	unmoor := c.Launch(c.Command("run", "--listen=127.0.0.1:0"))
-	d := demo{Cluster: c, db: db, unmoor: unmoor, timeline: watch(c)}
+	d := demo{Cluster: c, db: db, timeline: watch(c)}
 	unmoor.WaitForLog("swept")
 
 	d.repair(a, b)
@@ -51,8 +52,7 @@ func show(t lab.T, keep bool) {
 type demo struct {
 	*lab.Cluster
 	*timeline
-	db     *lab.Workload
-	unmoor *lab.Child
+	db *lab.Workload
 }
 
 func (d demo) repair(dying, spare *lab.Node) {
@@ -68,8 +68,10 @@ func (d demo) refusal(node *lab.Node) {
 	d.begin("2. A node is cut off, and its machine runs on")
 	d.say("network", "%s falls silent, with db-0 still writing", node.Name)
 	node.CutOff()
-	d.unmoor.WaitForLog(string(report.MachineStillRunning))
-	d.end("unmoor has left the disk where it is, and says why")
+	d.WaitFor("the missed heartbeat", func() bool { return time.Since(node.LastHeartbeat()) > marks.MissedHeartbeat })
+	d.say("kubernetes", "%s has missed a heartbeat; at 50 s it counts as NotReady", node.Name)
+	d.WaitFor("the node to be unreachable", node.Unreachable)
+	d.end("%s is NotReady, and unmoor has left the disk where it is", node.Name)
 	fmt.Printf("\n$ unmoor sweep\n%s", d.Run("sweep").Stdout())
 	node.Reconnect()
 	d.db.WaitRunningOn(node)
