@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -117,7 +118,15 @@ func (l *ledger) report() report.Report {
 	}
 	worstFirst := []report.Severity{report.Critical, report.Warning, report.Info}
 	slices.SortStableFunc(result.Findings, func(a, b report.Finding) int {
-		return slices.Index(worstFirst, a.Severity) - slices.Index(worstFirst, b.Severity)
+		return cmp.Or(slices.Index(worstFirst, a.Severity)-slices.Index(worstFirst, b.Severity), rootCauseFirst(a)-rootCauseFirst(b))
 	})
 	return result
+}
+
+// rootCauseFirst puts ahead the finding without whose remedy no other repair brings a pod back.
+func rootCauseFirst(f report.Finding) int {
+	if f.Code == report.DriverCannotReachCloud {
+		return 0
+	}
+	return 1
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,19 +15,22 @@ var linkLabels = map[string]string{
 	"VolumeAttachment": "attachment", "Node": "node", "Machine": "machine",
 }
 
-// longestLinkName leaves room for the state. A hashed attachment's name says little, and gets less.
-const longestLinkName, longestAttachmentName = 30, 18
+// longestLinkName leaves room for the state.
+const longestLinkName = 32
+
+var generatedName = regexp.MustCompile(`\b((csi|pvc)-[0-9a-f]{8})[0-9a-f-]{28,}`)
+
+// brief cuts the names that Kubernetes generates to a start that is still unique, and can be searched for.
+func brief(s string) string { return generatedName.ReplaceAllString(text.Plain(s), "$1...") }
 
 func qualified(object report.Object) string {
-	return text.Plain(strings.TrimPrefix(object.Namespace+"/"+object.Name, "/"))
+	return brief(strings.TrimPrefix(object.Namespace+"/"+object.Name, "/"))
 }
 
 func (s Style) chain(links []report.Link) (block string) {
 	names, room := make([]string, len(links)), 0
 	for i, link := range links {
-		if names[i] = abbreviate(qualified(link.Object), longestLinkName); link.Kind == "VolumeAttachment" {
-			names[i] = abbreviate(qualified(link.Object), longestAttachmentName)
-		}
+		names[i] = abbreviate(qualified(link.Object), longestLinkName)
 		room = max(room, columns(names[i]))
 	}
 	for i, link := range links {

@@ -145,7 +145,7 @@ func (s Style) actions(actions []report.Action) (block string) {
 	}
 	for _, action := range actions[:min(len(actions), mostLines)] {
 		prefix := fmt.Sprintf("    %-8s ", action.Result)
-		line := fmt.Sprintf("%s %s", action.Type, abbreviate(text.Plain(action.Target), width-len(prefix)-len(action.Type)-2))
+		line := fmt.Sprintf("%s %s", action.Type, brief(action.Target))
 		if action.Detail != "" {
 			line += ": " + action.Detail
 		}

@@ -32,7 +32,7 @@ func (s Style) table(volumes []report.Volume, wide bool) string {
 		disk := v.Disk
 		if !wide {
 			// The id is what a cloud's console shows.
-			disk = cmp.Or(disk[strings.LastIndex(disk, "/")+1:], v.Name)
+			disk = brief(cmp.Or(disk[strings.LastIndex(disk, "/")+1:], v.Name))
 			if len(v.Pods) > 1 {
 				pods = fmt.Sprintf("%s+%d", v.Pods[0], len(v.Pods)-1)
 			}

@@ -27,7 +27,7 @@ type Volume struct {
 	Claim     string   `json:"claim,omitempty"`
 	Pods      []string `json:"pods,omitempty"`
 	// Kubernetes and Cloud say where each has the volume: a node's name, a
-	// machine's id, "none", "gone" or "unknown".
+	// machine's id, "none", "not found" or "unknown".
 	Kubernetes string `json:"kubernetes"`
 	Cloud      string `json:"cloud"`
 	// Verdict is the code of the worst finding, or else "ok", "moving" or "unchecked".

@@ -96,6 +96,10 @@ func (d *decider) dyingNode(node *model.Node, verdict model.Verdict) {
 		f := d.aboutDeath(node, verdict, s, report.Warning)
 		f.says("The machine of node %s is dead, but its kubelet has not been silent for long enough.", node.Name)
 		f.Remedy = "Wait: the volumes are freed once the node's Lease has run out."
+		if node.Lease == nil && (d.Snapshot.Partial["Node"] || d.Snapshot.Partial["Lease"]) {
+			f.says("The machine of node %s is dead, and its kubelet's heartbeat could not be read.", node.Name)
+			f.Remedy = "A sweep that may read Nodes and their Leases frees the volumes if the kubelet is silent."
+		}
 		f.Provisional = true
 		d.plan.Dying[node.Name] = verdict.SilentAt
 	}

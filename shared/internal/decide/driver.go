@@ -88,6 +88,14 @@ func (c call) verb() string {
 	return "attach"
 }
 
+func (d *decider) diskRead(c call) bool {
+	if c.storage.Volume == nil {
+		return false
+	}
+	_, read := d.Disk(c.storage.Volume.Disk)
+	return read
+}
+
 // reachedCloud reports whether the cloud is at work on the call, which then timed out waiting for that.
 func (d *decider) reachedCloud(c call) bool {
 	if c.storage.Volume == nil || model.NoRoute(c.message) {
@@ -106,12 +114,15 @@ func (d *decider) reachedCloud(c call) bool {
 func (d *decider) allUnanswered(driver string, calls []call) bool {
 	places := map[string]bool{}
 	var latest time.Time
+	outright := false
 	for _, c := range calls {
 		switch age := d.Age(c.since); {
 		case model.NoRoute(c.message) && age >= usualWait:
-			places[""], places[c.object().String()] = true, true
+			outright = true
 		case age < slowCloud:
 			continue
+		case c.verb() == "detach" && !d.diskRead(c):
+			places["guests"] = true // each may be holding its disk
 		case c.verb() == "detach":
 			places[c.attachment.Spec.NodeName] = true
 		default:
@@ -119,22 +130,18 @@ func (d *decider) allUnanswered(driver string, calls []call) bool {
 		}
 		latest = c.since
 	}
-	return len(places) > 1 && !slices.ContainsFunc(d.Snapshot.Attachments, func(a *storagev1.VolumeAttachment) bool {
+	return (outright || len(places) > 1) && !slices.ContainsFunc(d.Snapshot.Attachments, func(a *storagev1.VolumeAttachment) bool {
 		return a.Spec.Attacher == driver && a.Status.Attached && a.CreationTimestamp.After(latest)
 	})
 }
 
 func (d *decider) dnsEndpoints() (ready int, known bool) {
-	byService := map[string]int{}
 	for _, slice := range d.Snapshot.DNS {
 		for _, endpoint := range slice.Endpoints {
 			if is := endpoint.Conditions.Ready; is == nil || *is {
-				byService[slice.Labels[discoveryv1.LabelServiceName]]++
+				ready++
 			}
 		}
-	}
-	for _, count := range byService {
-		ready = max(ready, count)
 	}
 	return ready, len(d.Snapshot.DNS) > 0
 }
@@ -164,22 +171,28 @@ func (d *decider) cutOff(driver string, calls []call) {
 		counts[c.verb()]++
 	}
 	for _, verb := range slices.Sorted(maps.Keys(counts)) {
-		oldest := calls[slices.IndexFunc(calls, func(c call) bool { return c.verb() == verb })]
-		f.shows(fmt.Sprintf("%s fails for %s, the first for %s: %s", verb, text.Count(counts[verb], "volume"), d.Age(oldest.since), oldest.message))
+		first := calls[slices.IndexFunc(calls, func(c call) bool { return c.verb() == verb })]
+		f.shows(fmt.Sprintf("%s has failed on %s, for up to %s: %s", verb, text.Count(counts[verb], "volume"), d.Age(first.since), first.message))
 	}
-	d.absorb(f, calls)
+	d.absorb(f, append(calls, d.provisions(driver)...))
+}
+
+// provisions are the claims that wait for the driver, whether or not their events were seen.
+func (d *decider) provisions(driver string) (calls []call) {
+	for _, s := range d.Storage().All {
+		if !s.Unbound() || s.Claim.Annotations[state.ProvisionerAnnotation] != driver {
+			continue
+		}
+		if name := s.Claim.Annotations[state.SelectedNodeAnnotation]; name == "" || d.Node(name) != nil && d.Node(name).Object != nil {
+			calls = append(calls, call{storage: s})
+		}
+	}
+	return calls
 }
 
 // shareOutage takes an API that fails for unmoor to be why it fails for the driver.
 func (d *decider) shareOutage(outage *finding, calls []call) {
-	calls = slices.DeleteFunc(calls, func(c call) bool {
-		if c.storage.Volume == nil {
-			return false
-		}
-		_, read := d.Disk(c.storage.Volume.Disk)
-		return read
-	})
-	if len(calls) > 0 {
+	if calls = slices.DeleteFunc(calls, d.diskRead); len(calls) > 0 {
 		outage.shows(fmt.Sprintf("the driver fails too, for %s: %s", text.Count(len(calls), "volume"), calls[0].message))
 		d.absorb(outage, calls)
 	}

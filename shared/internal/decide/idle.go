@@ -31,7 +31,7 @@ func (d *decider) unusedVolumes() {
 	}
 	f := d.found(report.BoundButUnused, report.Info, volumeObject(unused[0].Volume))
 	f.aboutStorage(unused...)
-	f.says("No pod uses %s. Bound does not mean attached: a disk is attached only while a pod needs it.", text.Count(len(unused), "bound volume"))
+	f.says("The cluster has %s that no pod uses. Bound does not mean attached: a disk is attached only while a pod needs it.", text.Count(len(unused), "bound volume"))
 	for _, s := range unused[:min(len(unused), mostListed)] {
 		f.shows(fmt.Sprintf("claim %s, with disk %s, has no pod and no attachment", s.ClaimName, s.Volume.Disk.ID))
 	}
@@ -48,7 +48,7 @@ func (d *decider) orphans() {
 			continue
 		}
 		f := d.found(report.OrphanVolume, report.Info, diskObject(model.DiskRef{Cloud: name, ID: disks[0].ID}))
-		f.says("No PersistentVolume of this cluster names %s that a CSI driver made in %s.", text.Count(len(disks), "disk"), name)
+		f.says("A CSI driver made %s in %s that no PersistentVolume of this cluster names.", text.Count(len(disks), "disk"), name)
 		for i, disk := range disks {
 			ref := model.DiskRef{Cloud: name, ID: disk.ID}
 			f.about(diskObject(ref))

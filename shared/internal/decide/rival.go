@@ -16,12 +16,15 @@ import (
 // keptByRival covers a pod whose volume another pod has, and will not give up.
 func (d *decider) keptByRival(pod *model.Pod) bool {
 	rival, s := d.Rival(pod)
-	if rival == nil || rival.DeletionTimestamp != nil {
+	if rival == nil || rival.DeletionTimestamp != nil || d.Silent(rival.Node) {
 		return false
 	}
 	var f *finding
 	deployment, replicaSet := state.DeploymentOf(pod.Pod)
 	if its, itsSet := state.DeploymentOf(rival.Pod); deployment != "" && its == deployment && itsSet != replicaSet {
+		if state.PodCondition(rival.Pod, corev1.PodReady).Status == corev1.ConditionFalse && d.Age(pod.WaitingSince()) < usualWait {
+			return false // the controller may yet remove an old pod that is not ready
+		}
 		f = d.rolloutDeadlock(pod, deployment)
 	} else {
 		f, _ = d.sharedFinding(report.VolumeInUseElsewhere, s.ClaimName.String()+s.PVName, onceSettled(d.Age(pod.WaitingSince()), report.Critical), claimObject(s))

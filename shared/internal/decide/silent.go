@@ -64,6 +64,7 @@ func (d *decider) stillRunning(node *model.Node, verdict model.Verdict, s stake)
 		return
 	case d.Snapshot.FromFiles:
 		f.says("Node %s is %s and holds volumes, and only the cloud can tell whether its machine still runs.", node.Name, kubelet)
+		f.Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return line == verdict.Fate.Evidence })
 		f.Remedy = "Do not detach them while it may write. " + askTheCloud
 	case machine.State == providers.NotFound:
 		f.says("Node %s is %s, and its machine is not found, but that alone does not prove it gone.", node.Name, kubelet)

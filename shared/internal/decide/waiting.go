@@ -83,15 +83,30 @@ func (d *decider) unexplained(pod *model.Pod) {
 	f.aboutStorage(d.Storage().ByPod[pod]...)
 	f.shows(w.evidence...)
 	f.says("Pod %s is stuck waiting for a volume, and no rule names the cause.", podName(pod))
-	f.Remedy = "Start from the messages above. The log of the driver's controller has more on provisioning and attaching, and that of its node plugin on mounting."
+	f.Remedy = "Start from its events. The log of the driver's controller has more on provisioning and attaching, and that of its node plugin on mounting."
+	if d.cloudUnseen(pod) {
+		f.says("Pod %s is stuck waiting for a volume, and Kubernetes' view alone does not name the cause.", podName(pod))
+		f.Remedy = "Run `unmoor diagnose` on the cluster with the cloud's credentials, to see where the disk is."
+	}
 	if severity == report.Info {
 		f.says("Pod %s is waiting for a volume, though not yet for long enough to be called stuck.", podName(pod))
 		f.Remedy = "Look again in a minute."
+	}
+	if d.Snapshot.FromFiles && severity == report.Info && !w.excused {
+		f.shows("ages count from the newest timestamp in the files, so the wait may be longer")
 	}
 	if len(events) == 0 && !d.Snapshot.Partial["Event"] {
 		f.shows("the pod has no event about its volumes")
 	}
 	f.suggests("kubectl", "describe", "pod/"+pod.Name, "--namespace="+pod.Namespace)
+}
+
+// cloudUnseen reports whether a cloud that was not read may know more.
+func (d *decider) cloudUnseen(pod *model.Pod) bool {
+	return slices.ContainsFunc(pod.Volumes, func(volume *model.Volume) bool {
+		_, read := d.Disk(volume.Disk)
+		return !read
+	})
 }
 
 func (d *decider) examine(w *wait, pod *model.Pod, s *model.Storage) {
@@ -123,6 +138,9 @@ func (d *decider) examine(w *wait, pod *model.Pod, s *model.Storage) {
 			w.notes("the driver says for node %s: %s", a.Spec.NodeName, message)
 		} else if !own && s.OneNodeOnly() {
 			w.notes("the volume still has an attachment for node %s", a.Spec.NodeName)
+		}
+		if node := d.Node(a.Spec.NodeName); d.Silent(node) {
+			w.notes("%s", d.KubeletEvidence(node))
 		}
 	}
 	for _, other := range s.Users() {

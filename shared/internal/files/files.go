@@ -133,7 +133,7 @@ func (s source) read(c *collection, input *budget, stdin io.Reader) error {
 	case startsJSON.Match(trimmed):
 		return readJSON(text, c)
 	}
-	return readYAML(text, c)
+	return readYAML(text, 0, c)
 }
 
 // budget is io.LimitedReader, but fails at its limit.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -33,16 +34,17 @@ func readJSON(text io.Reader, into *collection) error {
 	s.decoder = json.NewDecoder(s.value)
 	for {
 		s.allow(maxObject, errObjectTooLarge)
+		s.decoder.More() // brings the next value's start into the buffer
+		if next, _ := bufio.NewReader(s.decoder.Buffered()).Peek(1); !bytes.ContainsAny(next, "{[") {
+			// What follows may be a separator, a prompt or YAML, or nothing.
+			rest, _ := io.ReadAll(s.decoder.Buffered())
+			return readYAML(io.MultiReader(bytes.NewReader(rest), text), int(*s.lines)-bytes.Count(rest, []byte("\n")), into)
+		}
 		token, err := s.decoder.Token()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case token == json.Delim('{'):
+		if token == json.Delim('{') {
 			err = s.document()
-		case token == json.Delim('['):
+		} else if err == nil {
 			err = s.items("")
-		case err == nil:
-			err = fmt.Errorf("%v is not a Kubernetes object", token)
 		}
 		if err != nil {
 			return s.locate(err)

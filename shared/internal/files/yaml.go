@@ -41,11 +41,12 @@ type yamlStream struct {
 	hasContent bool
 }
 
-func readYAML(text io.Reader, into *collection) error {
-	s := &yamlStream{into: into, keys: map[string]bool{}}
+// readYAML takes text that starts after so many lines of its file.
+func readYAML(text io.Reader, before int, into *collection) error {
+	s := &yamlStream{into: into, before: before, keys: map[string]bool{}}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxObject)
-	number := 0
+	number := before
 	for lines.Scan() {
 		number++
 		// Files that were joined each bring their byte-order mark.

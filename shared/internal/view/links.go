@@ -65,7 +65,7 @@ func (p path) links(c *model.Cluster) []link {
 	links = append(links, nodeLink(c, node))
 	ref := node.Machine()
 	for _, a := range node.Attachments {
-		if a.VolumeAttachment == p.attachment && a.Machine.Known() && (!ref.Known() || slices.Contains(node.AllIDs(), a.Machine)) {
+		if a.VolumeAttachment == p.attachment && slices.Contains(node.AllIDs(), a.Machine) {
 			ref = a.Machine
 		}
 	}
@@ -113,7 +113,7 @@ func claimLink(c *model.Cluster, s *model.Storage) link {
 	}
 	words := string(s.Claim.Status.Phase)
 	if node := s.Claim.Annotations[state.SelectedNodeAnnotation]; node != "" && s.Unbound() {
-		words += ", pinned to " + node
+		words += ", meant for " + node
 	}
 	if s.Claim.DeletionTimestamp != nil {
 		words += ", being deleted"
@@ -147,6 +147,8 @@ func holders(c *model.Cluster, cloud string, disk providers.Disk, spelled bool) 
 		switch owner := nodeOn(c, ref); {
 		case !ref.Known():
 			names = append(names, "an unnamed machine")
+		case spelled && owner != nil:
+			names = append(names, fmt.Sprintf("machine %s (%s)", ref.ID, owner.Name))
 		case spelled:
 			names = append(names, "machine "+string(ref.ID))
 		case owner != nil:
@@ -214,6 +216,8 @@ func machineLink(c *model.Cluster, node *model.Node, ref model.MachineRef) link 
 	}
 	if owner := nodeOn(c, ref); owner != nil && owner != node {
 		words += "; it is " + owner.Name + "'s"
+	} else if now := node.Machine(); now.Known() && now != ref {
+		words += "; the node is now on " + string(now.ID)
 	}
 	return newLink(kindMachine, "", ref.String(), words, read && machine.State != providers.Running)
 }

@@ -51,7 +51,11 @@ func resolve(c *model.Cluster, subject report.Object) (report.Object, error) {
 	what := "node " + subject.Name
 	switch subject.Kind {
 	case "":
-		return subject, nil
+		// An all-clear for a mistyped name would mislead.
+		if slices.ContainsFunc(c.Storage().All, func(s *model.Storage) bool { return namespaceOf(s) == subject.Namespace }) {
+			return subject, nil
+		}
+		what, subject.Kind = "claim or volume", kindClaim
 	case kindNode:
 		if c.Node(subject.Name) != nil {
 			return report.Object{Kind: kindNode, Name: subject.Name}, nil

@@ -1,0 +1,68 @@
+package render
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+func large() report.Report {
+	f := report.Finding{Code: report.DeadMachineHoldsVolume, Severity: report.Critical, Summary: strings.Repeat("漢", 200), Remedy: "Try again."}
+	for i := range 100 {
+		pod := report.Object{Kind: "Pod", Namespace: strings.Repeat("n", 63), Name: fmt.Sprint(strings.Repeat("p", 250), i)}
+		f.Objects, f.Evidence = append(f.Objects, pod), append(f.Evidence, pod.Name)
+		f.Actions = append(f.Actions, report.Action{Type: report.DeletePod, Target: pod.String(), Result: report.Done})
+	}
+	f.Actions[99].Result, f.Actions[99].Detail = report.Failed, "the last was refused"
+	f.Chain = []report.Link{{Object: f.Objects[0], State: strings.Repeat("waiting ", 20), Broken: true}}
+	result := report.Report{}
+	for range 50 {
+		result.Findings = append(result.Findings, f)
+	}
+	return result
+}
+
+func TestALargeReportFitsAndHidesNoFailure(t *testing.T) {
+	out := Style(false).Report(large())
+	for _, want := range []string{"the last was refused", "Try again.", "and 88 more", "And 30 more", "Findings: 50 critical."} {
+		if !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
+			t.Errorf("no %q", want)
+		}
+	}
+	long := strings.Repeat("漢", 100)
+	out += Style(false).Volumes(report.Volumes{Volumes: []report.Volume{
+		{Disk: long, Claim: long, Pods: []string{long, long}, Kubernetes: long, Cloud: long, Verdict: string(report.AttachmentUnknownToCluster)},
+	}}, false)
+	for line := range strings.SplitSeq(out, "\n") {
+		if len([]rune(line))+strings.Count(line, "漢") > 80 {
+			t.Fatalf("wider than 80 columns: %s", line)
+		}
+	}
+}
+
+func TestColourAddsNothingButColour(t *testing.T) {
+	plain, coloured := Style(false).Report(large()), Style(true).Report(large())
+	if coloured == plain || regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(coloured, "") != plain {
+		t.Error("the coloured report is not the plain one with colours")
+	}
+}
+
+func TestColourIsForTerminalsThatWantIt(t *testing.T) {
+	terminal, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	t.Setenv("TERM", "xterm")
+	t.Setenv("NO_COLOR", "")
+	if !StyleFor(terminal) || StyleFor(&strings.Builder{}) {
+		t.Error("want colour on a terminal, and only there")
+	}
+	if t.Setenv("NO_COLOR", "1"); StyleFor(terminal) {
+		t.Error("NO_COLOR is not honoured")
+	}
+}
