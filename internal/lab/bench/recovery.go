@@ -24,7 +24,7 @@ func (b *bench) recovery() {
 		for _, speed := range b.speeds {
 			all[speed] = map[method]*round{}
 			for _, method := range b.methods {
-				r := &round{bench: b, method: method, speed: speed, results: map[string]result{}}
+				r := b.newRound(method, speed)
 				if all[speed][method] = r; method.passive {
 					passive = append(passive, r)
 				} else {
@@ -50,7 +50,7 @@ func startTogether(v vendor, all []*round) *sync.WaitGroup {
 		log.Printf("recovery on %s: starting %s, %s cloud", v, r.method, r.speed)
 		playing.Go(func() {
 			lab.Play(func(t lab.T) {
-				r.play(t, v, func() { starting.Done(); starting.Wait() }, striking.Done)
+				r.play(t, startCloud(t, v), func() { starting.Done(); starting.Wait() }, striking.Done)
 			})
 		})
 	}

@@ -56,13 +56,16 @@ type round struct {
 
 type result struct{ fromDeath, fromProof sample }
 
+func (b *bench) newRound(method method, speed speed) *round {
+	return &round{bench: b, method: method, speed: speed, results: map[string]result{}}
+}
+
 // play calls ready before the first run, and struck once the last machine is dead.
-func (r *round) play(t lab.T, v vendor, ready, struck func()) {
-	cl := startCloud(t, v)
+func (r *round) play(t lab.T, cl *lab.Cloud, ready, struck func()) {
 	cl.Model.SetBehaviour(cloud.Behaviour{AttachTime: r.speed.each, DetachTime: r.speed.each})
 	// Healthy nodes keep the dead ones under the third that engages the brake.
 	for i := range r.runs * len(r.situations) {
-		cl.AddNode(fmt.Sprint("bystander-", i))
+		cl.AddNode(fmt.Sprint(r.method, "-bystander-", i))
 	}
 	if r.method == unmoor {
 		launchDaemon(cl.Cluster())
