@@ -24,15 +24,11 @@ type outcome struct {
 // outcomeOf also checks what holds for every sweep.
 func (s *stage) outcomeOf(run *invocation) outcome {
 	s.t.Helper()
-	whole := run.Report()
 	o := outcome{s: s, run: run}
-	o.findings = slices.DeleteFunc(slices.Clone(whole.Findings), func(f report.Finding) bool {
+	o.findings = slices.DeleteFunc(slices.Clone(run.report.Findings), func(f report.Finding) bool {
 		return !slices.ContainsFunc(f.Objects, func(object report.Object) bool { return s.owns(object.Name) })
 	})
 	o.writes = slices.DeleteFunc(slices.Clone(run.writes), func(write lab.Write) bool { return !s.owns(write.Name) })
-	if whole.Failed() && run.ExitCode() != 1 {
-		o.failf("a repair failed, and the exit code is %d", run.ExitCode())
-	}
 	for _, f := range o.findings {
 		if f.Severity != report.Info && (f.Summary == "" || len(f.Evidence) == 0 || f.Remedy == "") {
 			o.failf("%s lacks a summary, evidence or a remedy", f.Code)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/lab"
 	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
 // company is the scenarios that share a cluster. A sweep covers a whole cluster,
@@ -97,7 +98,7 @@ func (s *stage) sweepJustAfter(change func()) outcome {
 	s.company.meet()
 	change()
 	m := s.company.meet()
-	m.once.Do(func() { m.sweep = invoke(s.c, s.sweepCommand()) })
+	m.once.Do(func() { m.sweep = s.sweepToTheEnd() })
 	if m.sweep == nil {
 		s.t.Fatal("the sweep did not finish")
 	}
@@ -113,7 +114,17 @@ func (s *stage) sweepCommand(flags ...string) *exec.Cmd {
 // sweepWith runs a sweep of the scenario's own, which must be alone.
 func (s *stage) sweepWith(cmd *exec.Cmd) outcome {
 	s.t.Helper()
-	return s.outcomeOf(invoke(s.c, cmd))
+	return s.outcomeOf(s.sweepOnce(cmd))
+}
+
+func (s *stage) sweepOnce(cmd *exec.Cmd) *invocation {
+	s.t.Helper()
+	run := invoke(s.c, cmd)
+	run.report = run.Report()
+	if run.report.Failed() && run.ExitCode() != 1 {
+		s.t.Errorf("a repair failed, and the exit code is %d", run.ExitCode())
+	}
+	return run
 }
 
 // unmoor runs another verb, which must succeed.
@@ -141,6 +152,8 @@ type invocation struct {
 	*lab.Child
 	began  time.Time
 	writes []lab.Write
+	// report is set for a sweep.
+	report report.Report
 }
 
 func invoke(c *lab.Cluster, cmd *exec.Cmd) *invocation {
