@@ -68,8 +68,9 @@ var (
 		Name: "detach keeps failing",
 		Break: func(w *World) {
 			StoppedDriverBroken.Break(w)
-			w.A.TaintOutOfService()
+			// The other way round, a late eviction could hit the next pod of that name.
 			w.DB.ForceDeletePods()
+			w.A.TaintOutOfService()
 			w.waitForDetachError()
 			w.waitForAttachError(w.B)
 		},
