@@ -61,7 +61,11 @@ func (s Style) conclusion(result report.Report, allClear string) string {
 			parts = append(parts, fmt.Sprint(counts[severity], " ", severity))
 		}
 	}
-	return wrap("", "Findings: "+strings.Join(parts, ", ")+"."+checked(result.Checked))
+	tally := strings.Join(parts, ", ")
+	if acted := len(slices.DeleteFunc(slices.Clone(result.Findings), func(f report.Finding) bool { return !f.Has(report.Done) })); acted > 0 {
+		tally += fmt.Sprintf("; acted on %d", acted)
+	}
+	return wrap("", "Findings: "+tally+"."+checked(result.Checked))
 }
 
 func checked(c report.Checked) string {

@@ -28,7 +28,7 @@ func large() report.Report {
 
 func TestALargeReportFitsAndHidesNoFailure(t *testing.T) {
 	out := Style(false).Report(large())
-	for _, want := range []string{"the last was refused", "Try again.", "and 88 more", "And 30 more", "Findings: 50 critical."} {
+	for _, want := range []string{"the last was refused", "Try again.", "and 88 more", "And 30 more", "Findings: 50 critical; acted on 50."} {
 		if !strings.Contains(strings.Join(strings.Fields(out), " "), want) {
 			t.Errorf("no %q", want)
 		}

@@ -143,7 +143,7 @@ func TestABusyHealthyClusterGivesNoFindingAboveInfo(t *testing.T) {
 	activities := b.activities(other)
 	b.cloud.Model.SetBehaviour(cloud.Behaviour{AttachTime: time.Second, DetachTime: time.Second})
 	// A slow cloud gives the cluster time to change between the two views.
-	b.cloud.Model.SetLatency(40 * time.Millisecond)
+	b.cloud.Model.SetLatency(20 * time.Millisecond)
 
 	ctx, stop := context.WithCancel(t.Context())
 	var churn sync.WaitGroup

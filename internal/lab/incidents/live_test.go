@@ -137,7 +137,6 @@ func TestOnARealControlPlane(t *testing.T) {
 		if must(t, err); claim.Annotations[selectedNode] != "" || !strings.Contains(got.Stdout(), "done     UnpinClaim") {
 			t.Errorf("the claim has %v after:\n%s%s", claim.Annotations, got.Stdout(), got.Stderr())
 		}
-		t.Log(got.Stdout())
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/google/go-cmp/cmp"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -50,6 +51,13 @@ func (w *world) snapshot(forbidden ...string) []byte {
 	}
 	var file bytes.Buffer
 	must(w.t, snapshot.Save(&file))
+	loaded, err := engine.Load([]string{"-"}, bytes.NewReader(file.Bytes()))
+	must(w.t, err)
+	live, liveErr := snapshot.Diagnose(report.Object{})
+	saved, savedErr := loaded.Diagnose(report.Object{})
+	if diff := cmp.Diff(live, saved); diff != "" || liveErr != nil || savedErr != nil {
+		w.t.Errorf("the saved snapshot differs from the live one (%v, %v):\n%s", liveErr, savedErr, diff)
+	}
 	return file.Bytes()
 }
 

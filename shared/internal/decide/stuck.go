@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/shared/internal/model"
+	"github.com/unmoor/unmoor/shared/internal/plan"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
@@ -34,8 +35,15 @@ func (d *decider) stuckDetach(a *model.Attachment) {
 	if a.Status.DetachError == nil && age < slowDetach && !d.provenOff(a) && !formerlyHeld {
 		return
 	}
+	// A slow detach may have ended in order between the two reads.
+	if a.Status.DetachError == nil && d.Snapshot.Unsettled[a.Name] {
+		return
+	}
 	f := d.found(report.DetachStuck, criticalIf(a.Volume != nil && len(a.Volume.Pods) > 0), attachmentTarget(a).Object)
-	f.Node, f.Since, f.Hold = a.Node.Name, a.DeletionTimestamp.Time, skipReason(a.Node)
+	f.Node, f.Since, f.Hold, f.Compares = a.Node.Name, a.DeletionTimestamp.Time, skipReason(a.Node), a.Status.DetachError == nil
+	if age <= plan.DriverPatience && !d.Silent(a.Node) && !d.Snapshot.FromFiles {
+		f.Severity = report.Info // healthy drivers fail a first try now and then
+	}
 	f.aboutAttachment(a)
 	_, evidence := d.Holding(a).Off(d.Inventory(a.Cloud))
 	unseen := d.Snapshot.Clouds[a.Cloud] == nil || a.Volume == nil && d.Snapshot.Partial["PersistentVolume"]

@@ -17,7 +17,11 @@ import (
 	"github.com/unmoor/unmoor/shared/report"
 )
 
-var blamesStorage = regexp.MustCompile(`(?i)persistent ?volume|free storage`)
+var (
+	blamesStorage = regexp.MustCompile(`(?i)persistent ?volume|free storage`)
+	// The scheduler goes on about evicting other pods, which is seldom the point.
+	afterthoughts = regexp.MustCompile(` (no new claims to deallocate|preemption:).*`)
+)
 
 // misfit is why no node is left for a pod, or else the nodes that are.
 type misfit struct {
@@ -37,7 +41,7 @@ func (d *decider) unschedulable(pod *model.Pod, named bool) bool {
 	}
 	m := d.misfitOf(pod)
 	// Among some of the nodes, a misfit is only a hint.
-	if seen := len(d.registered()); d.Snapshot.Partial["Node"] && !strings.HasPrefix(says, fmt.Sprintf("0/%d ", seen)) && m.cause != "" {
+	if seen := len(d.Snapshot.Nodes); d.Snapshot.Partial["Node"] && !strings.HasPrefix(says, fmt.Sprintf("0/%d ", seen)) && m.cause != "" {
 		m = misfit{evidence: fmt.Sprintf("going by the %s seen here, %s", text.Count(seen, "node"), m.cause)}
 	}
 	if named && !m.lasting || m.cause == "" && blamesStorage.MatchString(says) {
@@ -77,9 +81,7 @@ func (d *decider) fitsNowhere(pod *model.Pod, m misfit, severity report.Severity
 			f.shows("its nodeSelector asks for " + describeLabels(selector))
 		}
 	}
-	// What follows is about evicting other pods, which is seldom the point.
-	says, _, _ = strings.Cut(says, " preemption:")
-	f.shows("the scheduler says: " + says)
+	f.shows("the scheduler says: " + afterthoughts.ReplaceAllString(says, ""))
 	for _, s := range d.Storage().ByPod[pod] {
 		if s.Unbound() && !blamesStorage.MatchString(says) {
 			f.shows(fmt.Sprintf("storage is not at fault: claim %s gets its volume once the pod has a node", s.ClaimName.Name))

@@ -166,6 +166,12 @@ func TestDriverTimeouts(t *testing.T) {
 		{"one volume, and the driver cannot resolve", timeouts(1, time.Minute, "dial tcp: lookup api.example: no such host", nothing), cutOff},
 		{"a slow cloud", timeouts(2, 20*time.Second, timeout, nothing), "Unexplained; Unexplained"},
 		{"a later attach has succeeded", timeouts(2, 2*time.Hour, timeout, nothing), "Unexplained; Unexplained"},
+		{"a detach's first try has failed", func(w *world) { w.detachFails().DeletionTimestamp = w.ago(time.Second) }, "DetachStuck"},
+		{"a slow detach has ended between the reads", func(w *world) {
+			w.detachFails().Status.DetachError = nil
+			w.disk("vol-pg")
+			w.Unsettled = map[string]bool{"pg-on-a": true}
+		}, ""},
 		{"DNS is down, and nothing has failed yet", noDNS, ""},
 		{"DNS is down, and the cloud is at work on the detach", func(w *world) {
 			noDNS(w)

@@ -1,5 +1,5 @@
 // Package files reads a cluster from what people save and paste, and writes the
-// snapshot file. Dumps are read a few objects at a time, so their size costs no memory.
+// snapshot file. Dumps are read a few objects at a time, and only what the rules read is kept.
 package files
 
 import (

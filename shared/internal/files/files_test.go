@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -250,7 +251,7 @@ func TestOlderAndNewerKindsAreClues(t *testing.T) {
 
 func TestDamagedInputGivesASnapshotOrAnError(t *testing.T) {
 	whole := []string{list("", objects...), asJSON(list("", objects...)), strings.Join(objects, "---\n")}
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "2000"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		t.Fatal(err)
 	}
 	rapid.Check(t, func(t *rapid.T) {
