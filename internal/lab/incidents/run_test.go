@@ -31,7 +31,7 @@ func forbid(client *fake.Clientset, verb, resource string) {
 }
 
 func (w *world) engine() (*shared.Engine, *fake.Clientset) {
-	client := fake.NewSimpleClientset(w.objects...) //nolint:staticcheck // field management is slow to set up, and nothing here applies
+	client := fake.NewSimpleClientset(w.objects...)
 	return shared.New(shared.Config{Kube: client, Providers: []providers.Provider{w.front.Provider()}}), client
 }
 
@@ -109,6 +109,11 @@ func (w *world) diagnose(file []byte, args ...string) printed {
 	}
 	must(w.t, json.Unmarshal([]byte(w.run(file, append(args, "-o", "json")...).text), &got.Report))
 	got.mustFit(w.t)
+	for _, f := range got.Findings {
+		if f.Summary == "" || len(f.Evidence) == 0 || f.Remedy == "" {
+			w.t.Errorf("%s lacks a summary, evidence or a remedy:\n%s", f.Code, got.text)
+		}
+	}
 	return got
 }
 

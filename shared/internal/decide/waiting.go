@@ -81,6 +81,11 @@ func (d *decider) unexplained(pod *model.Pod) {
 	f := d.found(report.Unexplained, severity, podObject(pod))
 	f.Since = w.since
 	f.aboutStorage(d.Storage().ByPod[pod]...)
+	if w.since.IsZero() {
+		f.shows("the pod has not started")
+	} else {
+		f.shows(fmt.Sprintf("the pod has not started after %s", age))
+	}
 	f.shows(w.evidence...)
 	f.says("Pod %s is stuck waiting for a volume, and no rule names the cause.", podName(pod))
 	f.Remedy = "Start from its events. The log of the driver's controller has more on provisioning and attaching, and that of its node plugin on mounting."
