@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/lab/sim/memkube"
+	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+// requestGrid is the step at which requests arrive. It is coarse enough to hide
+// the random jitter of client-go's retries.
+const requestGrid = 20 * time.Millisecond
+
+var errCrashed = errors.New("the process is gone")
+
+// crash ends an invocation at its nth write. The zero value never does.
+type crash struct {
+	Write int
+	// After lets that write through first.
+	After bool
+}
+
+// invocation is one process that runs the engine.
+type invocation struct {
+	*world
+	name    string
+	started time.Time
+	crash   crash
+	cancel  context.CancelFunc
+	writes  int
+	crashed bool
+
+	done   bool
+	report report.Report
+	err    error
+}
+
+// invoke starts a process, and returns at once.
+func (w *world) invoke(at crash, run func(context.Context, *shared.Engine) (report.Report, error)) *invocation {
+	ctx, cancel := context.WithCancel(context.Background())
+	in := &invocation{world: w, name: fmt.Sprint("unmoor#", len(w.invocations)+1), started: time.Now(), crash: at, cancel: cancel}
+	w.invocations = append(w.invocations, in)
+	config := shared.Config{Kube: w.Client(in), Providers: []providers.Provider{provider{in}}, NoPlaceholder: w.NoPlaceholder}
+	if w.Tagged {
+		config.ClusterTags = clusterTags
+	}
+	go func() {
+		defer cancel()
+		result, err := run(ctx, shared.New(config))
+		w.do(func() {
+			in.done, in.report, in.err = true, result, err
+			w.auditReport(in)
+			w.wake()
+		})
+	}()
+	return in
+}
+
+func (w *world) handle(at crash, signal events.Signal) *invocation {
+	return w.invoke(at, func(ctx context.Context, engine *shared.Engine) (report.Report, error) {
+		return engine.Handle(ctx, signal)
+	})
+}
+
+// await runs the world until the invocation has returned.
+func (w *world) await(in *invocation) *invocation {
+	const promised = 3*time.Minute + 5*time.Second
+	if !w.runUntil(time.Until(in.started.Add(promised)), func() bool { return in.done }) {
+		w.violate("%s has not returned after %s", in.name, promised)
+	}
+	return in
+}
+
+func (w *world) sweep() *invocation {
+	in := w.await(w.handle(crash{}, events.Signal{Kind: events.Sweep}))
+	w.lastSweep = in.report
+	return in
+}
+
+// carry takes a request to its server and the answer back. Each arrives at an
+// instant of its own, which decides the order of concurrent requests.
+func (in *invocation) carry(ctx context.Context, slow faultKind, what string, serve func(*dice) error) error {
+	in.mu.Lock()
+	d := in.dice(in.name, what)
+	there, back := untilNext(requestGrid)+time.Duration(1+d.below(int(time.Millisecond))), time.Duration(0)
+	if in.has(slow, "") && d.oneIn(4) {
+		there += pick(d, 0, d.between(0, slowest/5), d.between(0, slowest))
+		back = pick(d, 0, d.between(0, slowest/5), d.between(0, slowest))
+	}
+	crashed := in.crashed
+	in.mu.Unlock()
+	if crashed || ctx.Err() != nil {
+		return errors.Join(errCrashed, ctx.Err())
+	}
+	// A request that its sender gives up takes effect at once, or never.
+	if !travel(ctx, there) && d.oneIn(2) {
+		return ctx.Err()
+	}
+	in.mu.Lock()
+	err := serve(d)
+	in.mu.Unlock()
+	if !travel(ctx, back) {
+		return ctx.Err()
+	}
+	return err
+}
+
+func travel(ctx context.Context, takes time.Duration) bool {
+	if takes < busyTick {
+		time.Sleep(takes)
+		return ctx.Err() == nil
+	}
+	select {
+	case <-time.After(takes):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Carry implements memkube.Path.
+func (in *invocation) Carry(ctx context.Context, request memkube.Request, serve func() error) error {
+	return in.carry(ctx, apiSlow, request.Verb+request.Resource+request.Name, func(d *dice) error {
+		if !in.has(apiFails, "") || !d.oneIn(12) {
+			return serve()
+		}
+		if d.oneIn(2) {
+			_ = serve() // only the answer is lost
+		}
+		return apierrors.NewTimeoutError("the request did not complete", 0)
+	})
+}
+
+// Admit implements memkube.Path.
+func (in *invocation) Admit(change memkube.Write) error { return in.admit(classify(change)) }
+
+func (in *invocation) admit(wr write) error {
+	if in.intercept != nil {
+		if err := in.intercept(wr); err != nil {
+			return err
+		}
+	}
+	if wr.kind != leaveEvent {
+		if in.writes++; in.writes == in.crash.Write {
+			in.log("%s crashes at %s, after it: %t", in.name, wr, in.crash.After)
+			in.counts["crash"]++
+			in.crashed = true
+			in.cancel()
+			if !in.crash.After {
+				return errCrashed
+			}
+		}
+		in.log("%s: %s", in.name, wr)
+		in.wake()
+	}
+	in.auditWrite(in, wr)
+	return nil
+}

@@ -1,0 +1,172 @@
+// Package sim drives the real engine through seeded histories of faults, against
+// the lab's cloud model and an in-memory cluster, on the fake clock of
+// testing/synctest. docs/simulation.md describes the method.
+package sim
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/sim/memkube"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+// The controllers run this often while anything changes, and less often otherwise.
+const (
+	busyTick = 100 * time.Millisecond
+	idleTick = time.Second
+)
+
+// world is a cluster, its cloud and the engine's invocations.
+type world struct {
+	setup
+	// mu is held by whatever runs: a step of the controllers, or one request.
+	mu    sync.Mutex
+	began time.Time
+	woken chan struct{}
+	busy  bool
+
+	*memkube.Cluster
+	model     *cloud.Model
+	machines  []*machine
+	workloads []*workload
+	controllers
+	attachDetach
+	attacher
+	cloudAPI
+	audit
+
+	// troubles holds when each passing fault ends.
+	troubles    map[trouble]time.Time
+	invocations []*invocation
+	lastSweep   report.Report
+	// intercept, if set, sees each of the engine's writes first, and may refuse it.
+	intercept func(write) error
+	// trace is kept only if it is not nil.
+	trace      []string
+	lastTraced string
+}
+
+// newWorld returns once the pods run. It must be called in a synctest bubble.
+func newWorld(s setup, traced bool) *world {
+	w := &world{
+		setup: s, began: time.Now(), woken: make(chan struct{}, 1),
+		Cluster: memkube.New(), model: cloud.New(100), troubles: map[trouble]time.Time{},
+		controllers: newControllers(), attachDetach: newAttachDetach(), attacher: attacher{tasks: map[string]*task{}}, audit: newAudit(),
+	}
+	w.Watch = w.observe
+	for i := range s.NodeCount {
+		w.addMachine(nodeName(i)).readyAt = w.began
+	}
+	for i, kind := range s.Workloads {
+		w.addWorkload(i, kind)
+	}
+	w.run(3 * time.Second)
+	w.model.SetBehaviour(cloud.Behaviour{AttachTime: s.AttachTime, DetachTime: s.DetachTime})
+	if traced {
+		w.trace = []string{}
+	}
+	return w
+}
+
+func nodeName(i int) string { return fmt.Sprint("node-", i) }
+
+// run lets time pass.
+func (w *world) run(duration time.Duration) { w.runUntil(duration, func() bool { return false }) }
+
+// runUntil reports whether done came true within the limit.
+func (w *world) runUntil(limit time.Duration, done func() bool) bool {
+	end := time.Now().Add(limit)
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for {
+		w.mu.Lock()
+		w.step()
+		finished, tick := done(), idleTick
+		if w.busy {
+			w.busy, tick = false, busyTick
+		}
+		w.mu.Unlock()
+		if finished || !time.Now().Before(end) {
+			return finished
+		}
+		timer.Reset(min(tick, time.Until(end)))
+		select {
+		case <-timer.C:
+		case <-w.woken:
+			time.Sleep(untilNext(busyTick))
+		}
+	}
+}
+
+func (w *world) step() {
+	w.stepCloud()
+	for _, m := range w.machines {
+		w.stepPower(m)
+		w.stepKubelet(m)
+	}
+	w.stepControllers()
+	w.stepWorkloads()
+	w.stepAttachDetach()
+	w.stepAttacher()
+	w.auditMounts()
+}
+
+// do changes the world from outside.
+func (w *world) do(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+}
+
+func (w *world) wake() {
+	select {
+	case w.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (w *world) observe(old, current metav1.Object) {
+	w.watchNodes(old, current)
+	if w.trace != nil {
+		w.traceChange(old, current)
+	}
+	w.busy = w.busy || !isHeartbeat(current)
+}
+
+func untilNext(interval time.Duration) time.Duration {
+	return time.Until(time.Now().Truncate(interval).Add(interval))
+}
+
+func due(at time.Time) bool { return !at.IsZero() && !time.Now().Before(at) }
+
+// dice depend on what they are thrown for and when, and not on earlier throws,
+// so the order in which goroutines come to them does not matter.
+type dice struct{ source rand.PCG }
+
+func (w *world) dice(about ...string) *dice {
+	hash := fnv.New64a()
+	for _, word := range about {
+		hash.Write([]byte(word))
+	}
+	var d dice
+	d.source.Seed(hash.Sum64(), w.Seed<<32+uint64(time.Since(w.began)/requestGrid))
+	return &d
+}
+
+func (d *dice) below(n int) int { return int(d.source.Uint64() % uint64(n)) }
+
+func (d *dice) oneIn(n int) bool { return d.below(n) == 0 }
+
+// between is a whole number of busy ticks.
+func (d *dice) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(d.below(int((most-least)/busyTick)+1))*busyTick
+}
+
+func pick[T any](d *dice, from ...T) T { return from[d.below(len(from))] }
