@@ -102,8 +102,13 @@ func (w *world) beyondRepair(load *workload) string {
 		return "its disk is destroyed"
 	}
 	for _, node := range w.Nodes.All() {
-		if m := w.machineOf(node.Name); !m.power.Alive() && w.beliefIn(load, node.Name) != nil && w.unidentifiable(node, m) {
+		switch m := w.machineOf(node.Name); {
+		case m.power.Alive():
+		case w.beliefIn(load, node.Name) == nil && !slices.ContainsFunc(w.Pods.All(), func(pod *corev1.Pod) bool { return load.owns(pod) && pod.Spec.NodeName == node.Name }):
+		case w.unidentifiable(node, m):
 			return "its dead node's ids are in doubt"
+		case m.power == cloud.Terminated && !w.ListsTerminated && !w.hasDiskOnRecord(node.Name):
+			return "its machine is not found, and no disk bears that out"
 		}
 	}
 	pod, holder := w.podOf(load), w.holderOf(load)
@@ -118,7 +123,7 @@ func (w *world) beyondRepair(load *workload) string {
 		return "a live machine has its disk"
 	case holder.retired && w.Nodes.Get(holder.node) != nil && w.Nodes.Get(holder.node).Spec.ProviderID == providerPrefix+holder.id:
 		return "a Node with a new kubelet still names its disk's holder"
-	case !holder.power.Alive() && !w.Tagged && !w.released[holder] && !w.recorded(holder):
+	case !holder.power.Alive() && !w.Tagged && w.released[load] != holder && !w.recorded(holder):
 		return "nothing shows its disk's holder to be this cluster's"
 	}
 	return ""
@@ -133,6 +138,13 @@ func (w *world) unidentifiable(node *corev1.Node, m *machine) bool {
 			id := va.Annotations[csi.NodeIDAnnotation]
 			return va.Spec.NodeName == node.Name && id != "" && id != m.id
 		})
+}
+
+func (w *world) hasDiskOnRecord(node string) bool {
+	return slices.ContainsFunc(w.Attachments.All(), func(va *storagev1.VolumeAttachment) bool {
+		_, exists := w.model.Disk(w.volumeOf(va).disk)
+		return va.Spec.NodeName == node && exists
+	})
 }
 
 func (w *world) recorded(m *machine) bool {

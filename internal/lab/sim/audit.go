@@ -38,12 +38,12 @@ type audit struct {
 	resumed map[string]time.Time
 	// pausedAt is zero unless repairs are paused.
 	pausedAt time.Time
-	// released holds the machines whose pods or attachments the engine has deleted.
-	released map[*machine]bool
+	// released holds the dead machine whose attachment of a disk the engine set out to remove.
+	released map[*workload]*machine
 }
 
 func newAudit() audit {
-	return audit{counts: map[string]int{}, lastBeat: map[string]time.Time{}, resumed: map[string]time.Time{}, released: map[*machine]bool{}}
+	return audit{counts: map[string]int{}, lastBeat: map[string]time.Time{}, resumed: map[string]time.Time{}, released: map[*workload]*machine{}}
 }
 
 func (w *world) violate(format string, args ...any) {
@@ -118,7 +118,11 @@ func (w *world) auditWrite(in *invocation, wr write) {
 // auditRelease judges a write that makes Kubernetes let go of a node's volumes.
 func (w *world) auditRelease(wr write, name string) {
 	m, node := w.machineOf(name), w.Nodes.Get(name)
-	w.released[m] = true
+	for _, load := range w.workloads {
+		if w.Attachments.Get(attachmentName(load, name)) != nil && w.holds(m.num, load.disk) {
+			w.released[load] = m
+		}
+	}
 	if len(m.mounts) > 0 {
 		w.violate("%s, while machine %s has a disk mounted", wr, m.id)
 	}
@@ -179,6 +183,9 @@ func (w *world) driverHasItsTurn(va *storagev1.VolumeAttachment) bool {
 
 func (w *world) auditFinalizer(wr write, va *storagev1.VolumeAttachment) {
 	disk, machine := w.volumeOf(va).disk, number(va.Annotations[csi.NodeIDAnnotation])
+	if _, exists := w.model.Disk(disk); !exists {
+		return
+	}
 	if w.holds(machine, disk) {
 		w.violate("rule 5: %s, while the disk is on machine %d", wr, machine)
 	}

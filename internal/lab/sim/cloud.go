@@ -49,7 +49,9 @@ func (w *world) deliver(r *request) {
 		accepted, r.err = w.model.Detach(r.disk, 0, r.force, r.by)
 	}
 	r.arrives, r.operation, w.busy = time.Time{}, accepted.ID, true
-	w.log("the cloud gets from %s: attach %t, disk %d, machine %d, force %t: %v", r.by, r.attach, r.disk, r.machine, r.force, r.err)
+	if r.err == nil {
+		w.log("the cloud accepts from %s: attach %t, disk %d, machine %d, force %t", r.by, r.attach, r.disk, r.machine, r.force)
+	}
 }
 
 // deliverAll is the assumption that no detach is overtaken by the disk's next attach.

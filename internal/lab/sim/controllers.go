@@ -55,10 +55,10 @@ func (w *world) ownerIsGone(object metav1.Object) bool {
 
 func (w *world) evictByTaint(pod *corev1.Pod) {
 	node := w.Nodes.Get(pod.Spec.NodeName)
-	if node == nil || !active(pod) || len(pod.Spec.Tolerations) > 0 {
+	if node == nil || !active(pod) || w.workloadOf(pod).kind == tolerant {
 		return
 	}
-	if marks.OutOfService(node) {
+	if marks.OutOfService(node) && len(pod.Spec.Tolerations) == 0 {
 		w.auditEviction(node, pod)
 		w.Pods.Delete(pod.Name, podGrace)
 	} else if conditions := node.Status.Conditions; len(conditions) > 0 && !isReady(node) && time.Since(conditions[0].LastTransitionTime.Time) > unreachableGrace {

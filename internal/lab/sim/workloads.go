@@ -6,8 +6,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/unmoor/unmoor/internal/lab/cloud"
 )
@@ -85,6 +87,7 @@ func (w *world) addPod(load *workload, node string) {
 		pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	case csiController:
 		pod.Spec.Containers[0].Name, pod.Spec.Volumes = "csi-attacher", nil
+		pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300))}}
 	}
 	w.Pods.Add(pod)
 }
@@ -139,7 +142,8 @@ func (w *world) stepWorkloads() {
 func (w *world) schedule(pod *corev1.Pod) {
 	var fitting []string
 	for _, node := range w.Nodes.All() {
-		if isReady(node) && !node.Spec.Unschedulable && (len(node.Spec.Taints) == 0 || len(pod.Spec.Tolerations) > 0) {
+		_, repelled := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, pod.Spec.Tolerations, nil, false)
+		if isReady(node) && !node.Spec.Unschedulable && !repelled {
 			fitting = append(fitting, node.Name)
 		}
 	}

@@ -34,6 +34,8 @@ type detachment struct {
 	sent bool
 	// sendErr is why its fate is unknown.
 	sendErr error
+	// driverless means that no failing attachment shows the disk to be where it was.
+	driverless bool
 }
 
 func (l *lane) detach(ctx context.Context, step plan.Step) error {
@@ -125,7 +127,10 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	if err := d.unpaused(ctx); err != nil {
 		return false, err
 	}
-	if err := d.claimFor(ctx, seen, claimLife, d.force); errors.Is(err, errClaimTaken) {
+	if quiet, err := d.quietElsewhere(ctx); !quiet {
+		return false, err
+	}
+	if err := d.claimFor(ctx, seen, claimLife, false); errors.Is(err, errClaimTaken) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -133,13 +138,24 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	// However slow the reads are, the request must go out early in the claim's life.
 	claimed, cancel := context.WithTimeoutCause(ctx, claimLife-2*sendTimeout, errStaleProof)
 	defer cancel()
-	if err = d.notAttachedElsewhere(claimed); err == nil {
-		err = d.proven(claimed, d.step, d.query(), func(_ context.Context, inventory providers.Inventory) error {
+	if err = d.outlastLag(claimed); err == nil {
+		err = d.proven(claimed, d.step, d.query(), func(fresh context.Context, inventory providers.Inventory) error {
+			if !d.stillHeld(inventory) {
+				return nil
+			}
+			if quiet, err := d.stillQuiet(fresh); !quiet {
+				return err
+			}
 			return d.request(ctx, inventory)
 		})
 	}
-	if !d.sent {
+	switch {
+	case !d.sent:
 		d.releaseClaim(ctx)
+	case d.force && d.sendErr == nil:
+		// Not before: a crash would leave a claim that rules out the force for good.
+		// If this write fails, it is sent once more, to the same dead machine.
+		_ = d.claimFor(ctx, d.claim, claimLife, true)
 	}
 	if errors.Is(err, providers.ErrNotDone) && d.overtaken(ctx) {
 		return false, nil
@@ -150,26 +166,15 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	return d.advance(ctx)
 }
 
-// notAttachedElsewhere guards a detach that hits any holder against a stale answer from the cloud.
-func (d *detachment) notAttachedElsewhere(ctx context.Context) error {
-	if d.volume.Traits.DetachNamesMachine {
-		return nil
-	}
-	others, err := d.attachments.others(ctx, d.volume)
-	for _, other := range others {
-		if other.Status.Attached {
-			return halted(fmt.Sprintf("Kubernetes shows the disk attached to node %s", other.Spec.NodeName))
-		}
-	}
-	return err
+func (d *detachment) stillHeld(inventory providers.Inventory) bool {
+	disk := inventory.Disks[d.volume.Disk]
+	holder, held := proof.HolderOf(disk, d.machine)
+	return held && (d.force || !disk.Busy && !holder.Detaching)
 }
 
 func (d *detachment) request(ctx context.Context, inventory providers.Inventory) error {
 	disk := inventory.Disks[d.volume.Disk]
-	holder, held := proof.HolderOf(disk, d.machine)
-	switch {
-	case !held || !d.force && (disk.Busy || holder.Detaching):
-		return nil
+	switch holder, _ := proof.HolderOf(disk, d.machine); {
 	case holder.Boot:
 		return halted("it is the machine's boot disk")
 	case len(disk.Holders) > 1 && !d.volume.Traits.DetachNamesMachine:
@@ -192,9 +197,7 @@ func (d *detachment) request(ctx context.Context, inventory providers.Inventory)
 // overtaken reports whether a refusal came from somebody else's detach.
 func (d *detachment) overtaken(ctx context.Context) bool {
 	inventory, err := d.readCloud(ctx, d.step, d.query())
-	disk := inventory.Disks[d.volume.Disk]
-	holder, held := proof.HolderOf(disk, d.machine)
-	return err == nil && (!held || !d.force && (disk.Busy || holder.Detaching))
+	return err == nil && !d.stillHeld(inventory)
 }
 
 // finish settles the claim once the disk is off the machine.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,11 @@ import (
 	"github.com/unmoor/unmoor/shared/internal/proof"
 )
 
-// proofLife is how long after the cloud was asked a write may rest on its
-// answer. No machine boots and mounts a disk in less.
+// proofLife is how long after the witnesses were asked a write may rest on their
+// answers. No machine boots and mounts a disk in less.
 const proofLife = 10 * time.Second
 
-var errStaleProof = errors.New("the cloud's answer took too long to be acted on")
+var errStaleProof = errors.New("the API server or the cloud answered too slowly for the answer to be acted on")
 
 type kubelet struct {
 	node  *corev1.Node
@@ -44,15 +45,15 @@ func (r *repair) proven(ctx context.Context, step plan.Step, query providers.Que
 	if err := r.unpaused(ctx); err != nil {
 		return err
 	}
+	fresh, cancel := context.WithTimeoutCause(ctx, proofLife, errStaleProof)
+	defer cancel()
 	death := step.Death
 	if death != nil {
-		if err := r.stillSilent(ctx, death); err != nil {
-			return err
+		if err := r.stillSilent(fresh, death); err != nil {
+			return cmp.Or(context.Cause(fresh), err)
 		}
 		query = clouds.Merge(death.Query(), query)
 	}
-	fresh, cancel := context.WithTimeoutCause(ctx, proofLife, errStaleProof)
-	defer cancel()
 	inventory, err := r.readCloud(fresh, step, query)
 	if fresh.Err() != nil {
 		return context.Cause(fresh)

@@ -51,7 +51,9 @@ func failing(a *model.Attachment) bool { return a.Status.AttachError != nil }
 func (d *decider) accountedFor(volume *model.Volume, ref model.MachineRef) bool {
 	return slices.ContainsFunc(d.AttachmentsOf(volume.Disk), func(a *model.Attachment) bool {
 		targets := a.Targets()
-		return !a.Released() && (slices.Contains(targets, ref.ID) || len(targets) == 0 || !ref.Known() && !failing(a))
+		// The attacher adds its finalizer before it calls the driver.
+		unidentified := len(targets) == 0 && (a.Status.Attached || len(a.Finalizers) > 0)
+		return !a.Released() && (slices.Contains(targets, ref.ID) || unidentified || !ref.Known() && !failing(a))
 	})
 }
 

@@ -53,9 +53,15 @@ func (w *wayOff) add(step plan.Step) {
 
 // detach adds the cloud's detach, and reports whether the disk needs and allows one.
 func (w *wayOff) detach(verdict model.Verdict) bool {
-	disk, _ := w.decider.Disk(w.disk)
+	if verdict.Life != model.Dead || verdict.Machine.Cloud != w.Cloud {
+		return false
+	}
+	disk, read := w.decider.Disk(w.disk)
 	holder, held := proof.HolderOf(disk, verdict.Machine.ID)
-	if !held || verdict.Life != model.Dead || verdict.Machine.Cloud != w.Cloud {
+	if !read && !verdict.Fate.Gone() {
+		w.noteHolder(verdict) // a later look may find the disk there, and the attachment gone
+	}
+	if !held {
 		return false
 	}
 	w.decider.explained[holding{w.disk, verdict.Machine}] = true
@@ -64,15 +70,19 @@ func (w *wayOff) detach(verdict model.Verdict) bool {
 		return false
 	}
 	w.finding.shows(heldEvidence(w.disk, holder))
-	if w.PV.Name != "" {
-		w.finding.does(plan.Step{Type: report.NoteHolder, Stage: plan.Note, Lane: w.lane, Target: w.PV, Death: verdict.Death})
-	}
+	w.noteHolder(verdict)
 	w.add(plan.Step{Type: report.DetachDisk, Target: plan.Target{Object: diskObject(w.disk)}, Death: verdict.Death})
 	if w.Traits.CanForce {
 		w.add(plan.Step{Type: report.ForceDetachDisk, Target: plan.Target{Object: diskObject(w.disk)}, Death: verdict.Death})
 	}
 	w.detaches = true
 	return true
+}
+
+func (w *wayOff) noteHolder(verdict model.Verdict) {
+	if w.PV.Name != "" {
+		w.finding.does(plan.Step{Type: report.NoteHolder, Stage: plan.Note, Lane: w.lane, Target: w.PV, Death: verdict.Death})
+	}
 }
 
 func (w *wayOff) removeFinalizer() {
