@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +14,9 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/shared/report"
 )
 
 var (
@@ -83,5 +88,66 @@ func TestHistories(t *testing.T) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%8d %s", counts[name], name)
+	}
+	if *histories >= 2000 {
+		checkReach(t, counts)
+	}
+}
+
+// checkReach fails if the histories have become too tame to show anything.
+func checkReach(t *testing.T, counts map[string]int) {
+	for _, kind := range append(everyWrite(t), "crash") {
+		if counts[string(kind)] == 0 {
+			t.Errorf("no history reaches %s", kind)
+		}
+	}
+	down := 0
+	for name, count := range counts {
+		if strings.HasPrefix(name, "pod stays down") {
+			down += count
+		}
+	}
+	if down*8 > counts["pod runs"] {
+		t.Errorf("%d pods are excused from running, and only %d run", down, counts["pod runs"])
+	}
+}
+
+// everyWrite reads the action types from their source, so that a new one cannot
+// be forgotten. UnpinClaim is left out: no claim here is unbound.
+func everyWrite(t *testing.T) []report.ActionType {
+	source, err := os.ReadFile("../../../shared/report/action.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := []report.ActionType{failPod, claimDetach, leaveEvent, setSettings}
+	for _, match := range regexp.MustCompile(`ActionType = "(\w+)"`).FindAllSubmatch(source, -1) {
+		if kind := report.ActionType(match[1]); kind != report.UnpinClaim {
+			all = append(all, kind)
+		}
+	}
+	return all
+}
+
+// Go may still order two goroutines that wake at one instant either way, so a
+// few histories differ in the order of their writes.
+func TestHistoriesReplay(t *testing.T) {
+	const seeds = 100
+	var differing []uint64
+	for seed := range uint64(seeds) {
+		first, second := play(t, draw(seed), true), play(t, draw(seed), true)
+		if !slices.Equal(first.trace, second.trace) {
+			differing = append(differing, seed)
+		}
+	}
+	if t.Log("differing:", differing); len(differing) > seeds/10 {
+		t.Errorf("these seeds do not replay: %v", differing)
+	}
+}
+
+func TestShrinkingKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
+	h := history{setup: plain, faults: []fault{{Kind: cloudLags, For: time.Minute}, {Kind: stop}, {Kind: deleteNode}, {Kind: signal, Signal: events.Sweep}, {Kind: restartKubelet, Target: 1}}}
+	small := h.shrink(func(h history) bool { return play(t, h, false).counts[string(report.DeleteAttachment)] > 0 })
+	if want := []fault{{Kind: stop}, {Kind: deleteNode}}; !slices.Equal(small.faults, want) {
+		t.Errorf("shrunk to\n%s", small)
 	}
 }

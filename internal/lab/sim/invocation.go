@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,6 +43,7 @@ type invocation struct {
 	done   bool
 	report report.Report
 	err    error
+	logged strings.Builder
 }
 
 // invoke starts a process, and returns at once.
@@ -49,6 +52,9 @@ func (w *world) invoke(at crash, run func(context.Context, *shared.Engine) (repo
 	in := &invocation{world: w, name: fmt.Sprint("unmoor#", len(w.invocations)+1), started: time.Now(), crash: at, cancel: cancel}
 	w.invocations = append(w.invocations, in)
 	config := shared.Config{Kube: w.Client(in), Providers: []providers.Provider{provider{in}}, NoPlaceholder: w.NoPlaceholder}
+	if w.trace != nil {
+		config.Log = slog.New(slog.NewTextHandler(&in.logged, nil))
+	}
 	if w.Tagged {
 		config.ClusterTags = clusterTags
 	}
@@ -128,7 +134,16 @@ func travel(ctx context.Context, takes time.Duration) bool {
 
 // Carry implements memkube.Path.
 func (in *invocation) Carry(ctx context.Context, request memkube.Request, serve func() error) error {
-	return in.carry(ctx, apiSlow, request.Verb+request.Resource+request.Name, func(d *dice) error {
+	var held time.Duration
+	err := in.carry(ctx, apiSlow, request.Verb+request.Resource+request.Name, func(d *dice) error {
+		if in.slowAnswer != nil {
+			held = in.slowAnswer(request)
+		}
+		if in.onRequest != nil {
+			if err := in.onRequest(request); err != nil {
+				return err
+			}
+		}
 		if !in.has(apiFails, "") || !d.oneIn(12) {
 			return serve()
 		}
@@ -137,6 +152,10 @@ func (in *invocation) Carry(ctx context.Context, request memkube.Request, serve 
 		}
 		return apierrors.NewTimeoutError("the request did not complete", 0)
 	})
+	if held > 0 && !travel(ctx, held) {
+		return ctx.Err()
+	}
+	return err
 }
 
 // Admit implements memkube.Path.

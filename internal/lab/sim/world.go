@@ -46,11 +46,20 @@ type world struct {
 	troubles    map[trouble]time.Time
 	invocations []*invocation
 	lastSweep   report.Report
-	// intercept, if set, sees each of the engine's writes first, and may refuse it.
-	intercept func(write) error
+	hooks
 	// trace is kept only if it is not nil.
 	trace      []string
 	lastTraced string
+}
+
+// hooks let a named test choose the moment of a fault. Each may be nil.
+type hooks struct {
+	// intercept sees each of the engine's writes first, and may refuse it.
+	intercept func(write) error
+	// onRequest sees each request to the API server as it arrives, and may refuse it.
+	onRequest func(memkube.Request) error
+	// slowAnswer says how long the answer to a request that has been served is held up.
+	slowAnswer func(memkube.Request) time.Duration
 }
 
 // newWorld returns once the pods run. It must be called in a synctest bubble.

@@ -75,7 +75,7 @@ func (d *decider) leftover(step plan.Step, summary string) *finding {
 func (d *decider) leftovers() {
 	for _, volume := range d.Volumes {
 		if volume.PV != nil && d.VolumeInFocus(volume) && d.noteIsSpent(volume) {
-			d.leftover(plan.Step{Type: report.ForgetHolder, Target: target("PersistentVolume", volume.PV)}, "The note of a disk's holder has served its purpose.")
+			d.spentNote(volume)
 		}
 	}
 	for _, attachment := range d.Snapshot.Attachments {
@@ -89,6 +89,21 @@ func (d *decider) leftovers() {
 		if claim, is := state.DetachClaimFrom(lease); is && claim.Expired(d.Snapshot.Time) && !d.stillDetaching(claim) {
 			d.leftover(plan.Step{Type: report.RemoveDetachClaim, Target: target("Lease", lease)}, "The claim on a disk's detach has run out.")
 		}
+	}
+}
+
+// spentNote first makes up for the last step of a repair that was cut short:
+// the next attach may be minutes into the attacher's back-off.
+func (d *decider) spentNote(volume *model.Volume) {
+	forget := plan.Step{Type: report.ForgetHolder, Target: target("PersistentVolume", volume.PV)}
+	f := d.leftover(forget, "The note of a disk's holder has served its purpose.")
+	disk, _ := d.Disk(volume.Disk)
+	free := !disk.NotFound && len(disk.Holders) == 0 && !slices.ContainsFunc(volume.Attachments, (*model.Attachment).Deleting)
+	if free && slices.ContainsFunc(waiters(volume), failing) && d.Snapshot.Settings.Hold() == "" && volumeSkipReason(volume) == "" {
+		f.Steps = nil
+		way := d.wayOff(f, volume, nil)
+		way.add(plan.Step{Type: report.RetryAttach, Target: way.PV})
+		way.add(forget)
 	}
 }
 

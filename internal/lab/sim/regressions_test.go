@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/lab/sim/memkube"
+	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+// Each test here keeps a fault that the engine once had, or a moment that few histories hit.
+
+// overSeeds plays one history with many different delays and choices.
+func overSeeds(t *testing.T, s setup, faults ...fault) {
+	for s.Seed = range 40 {
+		h := history{s, faults}
+		if w := play(t, h, false); len(w.violations) > 0 {
+			t.Fatal(explain(t, h, w))
+		}
+	}
+}
+
+// The driver frees the disk and attaches it to the next machine, while the cloud
+// still shows it on the dead one. The detach would hit the next machine.
+func TestNoDetachOnALaggingAnswerOnceTheDriverHasFinished(t *testing.T) {
+	overSeeds(t, plain.with(func(s *setup) { s.AttachTime, s.DetachTime = 600*time.Millisecond, 1100*time.Millisecond }),
+		fault{Kind: stop}, fault{Kind: cloudLags, For: time.Hour}, fault{At: 31 * time.Second, Kind: signal, Signal: events.Sweep})
+}
+
+func TestACrashBeforeAForcedDetachDoesNotRuleItOut(t *testing.T) {
+	detachJams.follow(t, func(t *testing.T, w *world) {
+		w.intercept = func(wr write) error {
+			if in := w.invocations[0]; wr.kind == report.ForceDetachDisk && !in.done {
+				in.crash = crash{Write: in.writes + 1}
+			}
+			return nil
+		}
+		if !w.sweep().crashed {
+			t.Fatal("no crash")
+		}
+		if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+			t.Error("the pod does not run")
+		}
+	})
+}
+
+// The Lease is read in time, but the answer takes so long that a new machine has
+// the node's name and runs its pods by then.
+func TestASlowAnswerAboutTheLeaseIsNotActedOn(t *testing.T) {
+	nodeStays.follow(t, func(t *testing.T, w *world) {
+		w.slowAnswer = func(request memkube.Request) time.Duration {
+			if request.Verb != "get" || request.Resource != "leases" || len(w.machines) > w.NodeCount {
+				return 0
+			}
+			w.addMachine("node-0")
+			return 40 * time.Second
+		}
+		if w.sweep(); w.made(report.TaintNode) > 0 {
+			t.Error("the live node was tainted")
+		}
+	})
+}
+
+// The attacher never tried the attachment, as its node had no id left.
+func TestAnUntriedAttachmentDoesNotHideADeadHolder(t *testing.T) {
+	inWorld(t, plain.with(func(s *setup) { s.Tagged = true }), func(t *testing.T, w *world) {
+		w.strike(stop, stripByHand, deleteNode)
+		w.addPod(w.workloads[0], "node-0")
+		w.run(3 * time.Minute)
+		if va := w.Attachments.Get("statefulset0-on-node-0"); va == nil || len(va.Finalizers) > 0 {
+			t.Fatalf("want an untried attachment, got %v", va)
+		}
+		if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+			t.Error("the pod does not run")
+		}
+	})
+}
+
+func TestTheHolderIsNotedThoughItsDiskCannotBeRead(t *testing.T) {
+	overSeeds(t, plain, fault{Kind: stop}, fault{Kind: deleteNode}, fault{Kind: cloudFails, For: time.Minute},
+		fault{Kind: signal, Signal: events.NodeDeleted}, fault{At: 20 * time.Second, Kind: stripByHand})
+}
+
+// A repeated note counted as progress, and hid a repair that gets nowhere from the alerts.
+func TestADetachThatStaysPendingNeedsAPerson(t *testing.T) {
+	route{setup: plain, faults: []faultKind{stop, jamDisk}}.follow(t, func(t *testing.T, w *world) {
+		w.sweep()
+		if findings := w.sweep().report.Findings; !slices.ContainsFunc(findings, report.Finding.NeedsPerson) {
+			t.Errorf("nobody is called for %v", findings)
+		}
+	})
+}
+
+func TestTheNextAttachIsHurriedAfterACrash(t *testing.T) {
+	stray.follow(t, func(t *testing.T, w *world) {
+		w.run(10 * time.Minute) // the attacher backs off for five minutes by now
+		crashAfter(report.RemoveDetachClaim)(w)
+		if w.sweep(); !w.runUntil(2*time.Second, w.podRuns) {
+			t.Error("the pod waits for the attacher's back-off")
+		}
+	})
+}
+
+func TestTheTaintGoesAtTheFirstHeartbeatWhileAStepWaits(t *testing.T) {
+	detachJams.follow(t, func(t *testing.T, w *world) {
+		in := w.startSweep(crash{})
+		w.run(5 * time.Second)
+		tainted := func() bool { return marks.HasOurTaint(w.Nodes.Get("node-0")) }
+		w.do(func() {
+			if !tainted() {
+				t.Error("no taint")
+			}
+		})
+		w.strike(replace)
+		if !w.runUntil(3*time.Second, func() bool { return !tainted() || in.done }) || tainted() {
+			t.Error("the taint stays on a live node")
+		}
+	})
+}
+
+func TestTheTaintGoesDuringAPauseAndSomebodyElsesStays(t *testing.T) {
+	stopped.follow(t, func(t *testing.T, w *world) {
+		machineReturns(w)
+		theirs := corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "theirs", Effect: corev1.TaintEffectPreferNoSchedule}
+		w.editNode(func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, theirs) })
+		pauses(w)
+		w.sweep()
+		if taints := w.Nodes.Get("node-0").Spec.Taints; !slices.Equal(taints, []corev1.Taint{theirs}) {
+			t.Errorf("the taints are %v", taints)
+		}
+	})
+}
+
+func TestARepairThatAnotherInvocationMadeWakesNobody(t *testing.T) {
+	nodeStays.follow(t, func(t *testing.T, w *world) {
+		held := false
+		w.slowAnswer = func(request memkube.Request) time.Duration {
+			if held || !readsThePause(request) {
+				return 0
+			}
+			held = true
+			return 8 * time.Second
+		}
+		late := w.startSweep(crash{})
+		w.run(time.Second)
+		w.sweep()
+		findings := w.await(late).report.Findings
+		if len(findings) != 1 || findings[0].Code != report.DeadMachineHoldsVolume || findings[0].Severity != report.Info {
+			t.Errorf("the late invocation reports %v", findings)
+		}
+	})
+}

@@ -1,0 +1,114 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/shared/report"
+)
+
+// plain is one StatefulSet on node-0, in a cloud that answers at once, only says
+// "not found", and whose detach cannot name the machine.
+var plain = setup{NodeCount: 2, Workloads: []workloadKind{statefulSet}}
+
+func (s setup) with(change func(*setup)) setup {
+	change(&s)
+	return s
+}
+
+var (
+	brokenDriver = plain.with(func(s *setup) { s.DriverFailsOnDead = true })
+	likeEC2      = brokenDriver.with(func(s *setup) { s.DetachNamesMachine, s.CanForce, s.ListsTerminated = true, true, true })
+)
+
+// route is a way to strand node-0's volume.
+type route struct {
+	name   string
+	setup  setup
+	faults []faultKind
+}
+
+var (
+	nodeStays         = route{"node stays", plain, []faultKind{terminate}}
+	nodeDeleted       = route{"node deleted", brokenDriver, []faultKind{terminate, deleteNode}}
+	stopped           = route{"stopped", plain, []faultKind{stop}}
+	stoppedAndDeleted = route{"stopped and deleted", brokenDriver, []faultKind{stop, deleteNode}}
+	detachFails       = route{"detach fails", brokenDriver, []faultKind{stop}}
+	detachJams        = route{"detach jams", likeEC2, []faultKind{stop, jamDisk}}
+	drift             = route{"drift", plain, []faultKind{stop, loseDisk, start}}
+	stray             = route{"stray", plain, []faultKind{stop, taintByHand, stripByHand}}
+	reusedName        = route{"reused name", plain, []faultKind{stop, deleteNode, replace}}
+
+	routes = []route{nodeStays, nodeDeleted, stopped, stoppedAndDeleted, detachFails, detachJams, drift, stray, reusedName}
+)
+
+// follow runs a test once the faults are over half a minute old, and fails it on any violation.
+func (r route) follow(t *testing.T, test func(*testing.T, *world)) {
+	t.Helper()
+	inWorld(t, r.setup, func(t *testing.T, w *world) {
+		w.strike(r.faults...)
+		w.run(33 * time.Second)
+		test(t, w)
+	})
+}
+
+func inWorld(t *testing.T, s setup, test func(*testing.T, *world)) {
+	t.Helper()
+	inBubble(t, func(t *testing.T) {
+		w := newWorld(s, true)
+		defer func() {
+			w.awaitAll()
+			for _, violation := range w.violations {
+				t.Error(violation)
+			}
+			if t.Failed() {
+				t.Log(strings.Join(w.trace, "\n"))
+			}
+		}()
+		test(t, w)
+	})
+}
+
+func (w *world) strike(kinds ...faultKind) {
+	for _, kind := range kinds {
+		f := fault{Kind: kind}
+		if kind == partition || slices.Contains(background, kind) {
+			f.For = time.Hour
+		}
+		w.inflict(f)
+	}
+}
+
+func (w *world) startSweep(at crash) *invocation {
+	return w.handle(at, events.Signal{Kind: events.Sweep})
+}
+
+func (w *world) made(kind report.ActionType) int { return w.counts[string(kind)] }
+
+func (w *world) podRuns() bool { return w.runningOn(w.workloads[0]) != nil }
+
+func TestOneSweepFinishesAfterACrashAtAnyWrite(t *testing.T) {
+	for _, r := range routes {
+		for n, crashed := 1, true; crashed; n++ {
+			for _, after := range []bool{false, true} {
+				t.Run(fmt.Sprintf("%s/write %d/after %t", r.name, n, after), func(t *testing.T) {
+					r.follow(t, func(t *testing.T, w *world) {
+						if crashed = w.await(w.startSweep(crash{n, after})).crashed; !crashed && n == 1 {
+							t.Error("the route makes no write")
+						}
+						w.sweep()
+						// Kubernetes notices a deleted attachment within a minute.
+						if !w.runUntil(recheckEvery+5*time.Second, w.podRuns) {
+							t.Error("the pod does not run")
+						}
+						w.checkLeftovers()
+					})
+				})
+			}
+		}
+	}
+}
