@@ -104,7 +104,7 @@ func (w *world) beyondRepair(load *workload) string {
 	for _, node := range w.Nodes.All() {
 		switch m := w.machineOf(node.Name); {
 		case m.power.Alive():
-		case w.beliefIn(load, node.Name) == nil && !slices.ContainsFunc(w.Pods.All(), func(pod *corev1.Pod) bool { return load.owns(pod) && pod.Spec.NodeName == node.Name }):
+		case w.holderOf(load) != m && w.beliefIn(load, node.Name) == nil && !slices.ContainsFunc(w.Pods.All(), func(pod *corev1.Pod) bool { return load.owns(pod) && pod.Spec.NodeName == node.Name }):
 		case w.unidentifiable(node, m):
 			return "its dead node's ids are in doubt"
 		case m.power == cloud.Terminated && !w.ListsTerminated && !w.hasDiskOnRecord(node.Name):

@@ -22,6 +22,7 @@ import (
 var (
 	histories = flag.Uint64("histories", 2000, "how many histories to run")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
+	story     = flag.Bool("story", false, "print each history and its trace")
 	survey    = flag.Bool("survey", false, "go on after a failure, and count the failures by kind")
 )
 
@@ -62,7 +63,10 @@ func TestHistories(t *testing.T) {
 				t.Parallel()
 				for n := next.Add(1); n <= *histories; n = next.Add(1) {
 					h := draw(*firstSeed + n - 1)
-					w := play(t, h, false)
+					w := play(t, h, *story)
+					if *story {
+						t.Log(h, strings.Join(w.trace, "\n"))
+					}
 					mu.Lock()
 					counts["histories"]++
 					for name, count := range w.counts {

@@ -24,7 +24,7 @@ func TestTheControllersLetGoWhenKubernetesDoes(t *testing.T) {
 	markDetached := func(w *world) {
 		w.Attachments.Edit(attachment, func(va *storagev1.VolumeAttachment) { va.Status.Attached = false })
 	}
-	deleted := route{"deleted", plain, nodeDeleted.faults}
+	deleted := route{name: "deleted", setup: plain, faults: nodeDeleted.faults}
 	type steps = []func(*world)
 	for _, c := range []struct {
 		name        string

@@ -69,13 +69,15 @@ func TestASlowAnswerAboutTheLeaseIsNotActedOn(t *testing.T) {
 // The attacher never tried the attachment, as its node had no id left.
 func TestAnUntriedAttachmentDoesNotHideADeadHolder(t *testing.T) {
 	inWorld(t, plain.with(func(s *setup) { s.Tagged = true }), func(t *testing.T, w *world) {
-		w.strike(stop, stripByHand, deleteNode)
+		w.strike(stop, stripByHand)
 		w.addPod(w.workloads[0], "node-0")
+		w.run(30 * time.Second)
+		w.strike(deleteNode)
 		w.run(3 * time.Minute)
 		if va := w.Attachments.Get("statefulset0-on-node-0"); va == nil || len(va.Finalizers) > 0 {
 			t.Fatalf("want an untried attachment, got %v", va)
 		}
-		if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+		if w.sweep(); !w.runUntil(2*lastRetry, w.podRuns) {
 			t.Error("the pod does not run")
 		}
 	})
@@ -98,9 +100,8 @@ func TestADetachThatStaysPendingNeedsAPerson(t *testing.T) {
 
 func TestTheNextAttachIsHurriedAfterACrash(t *testing.T) {
 	stray.follow(t, func(t *testing.T, w *world) {
-		w.run(10 * time.Minute) // the attacher backs off for five minutes by now
 		crashAfter(report.RemoveDetachClaim)(w)
-		if w.sweep(); !w.runUntil(2*time.Second, w.podRuns) {
+		if w.sweep(); !w.runUntil(2*time.Second, func() bool { return w.holderOf(w.workloads[0]) != nil }) {
 			t.Error("the pod waits for the attacher's back-off")
 		}
 	})
@@ -152,6 +153,27 @@ func TestARepairThatAnotherInvocationMadeWakesNobody(t *testing.T) {
 		findings := w.await(late).report.Findings
 		if len(findings) != 1 || findings[0].Code != report.DeadMachineHoldsVolume || findings[0].Severity != report.Info {
 			t.Errorf("the late invocation reports %v", findings)
+		}
+	})
+}
+
+// The attachments of the deleted Node still name the machine that had its name before.
+func TestAControllerOnANewMachineIsNotJudgedByTheOldOne(t *testing.T) {
+	overSeeds(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }),
+		fault{Kind: terminate}, fault{Kind: replace},
+		fault{At: 40 * time.Second, Kind: deleteNode}, fault{At: 41 * time.Second, Kind: signal, Signal: events.NodeDeleted})
+}
+
+func TestADetachWithNoAnswerKeepsItsClaimThoughTheDiskIsOff(t *testing.T) {
+	route{setup: likeEC2, faults: []faultKind{stop, detachLate}}.follow(t, func(t *testing.T, w *world) {
+		w.intercept = func(wr write) error {
+			if wr.kind == report.DetachDisk {
+				w.model.SetHolders(wr.detach.disk)
+			}
+			return nil
+		}
+		if w.sweep(); w.made(report.DetachDisk) != 1 || len(w.SystemLeases.All()) != 1 {
+			t.Errorf("%d detaches and %d claims, want one of each", w.made(report.DetachDisk), len(w.SystemLeases.All()))
 		}
 	})
 }

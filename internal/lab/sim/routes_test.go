@@ -30,28 +30,30 @@ type route struct {
 	name   string
 	setup  setup
 	faults []faultKind
+	// age is how long Kubernetes is left alone, beyond the silence that a stopped machine needs.
+	age time.Duration
 }
 
 var (
-	nodeStays         = route{"node stays", plain, []faultKind{terminate}}
-	nodeDeleted       = route{"node deleted", brokenDriver, []faultKind{terminate, deleteNode}}
-	stopped           = route{"stopped", plain, []faultKind{stop}}
-	stoppedAndDeleted = route{"stopped and deleted", brokenDriver, []faultKind{stop, deleteNode}}
-	detachFails       = route{"detach fails", brokenDriver, []faultKind{stop}}
-	detachJams        = route{"detach jams", likeEC2, []faultKind{stop, jamDisk}}
-	drift             = route{"drift", plain, []faultKind{stop, loseDisk, start}}
-	stray             = route{"stray", plain, []faultKind{stop, taintByHand, stripByHand}}
-	reusedName        = route{"reused name", plain, []faultKind{stop, deleteNode, replace}}
+	nodeStays         = route{name: "node stays", setup: plain, faults: []faultKind{terminate}}
+	nodeDeleted       = route{name: "node deleted", setup: brokenDriver, faults: []faultKind{terminate, deleteNode}}
+	stopped           = route{name: "stopped", setup: plain, faults: []faultKind{stop}}
+	stoppedAndDeleted = route{name: "stopped and deleted", setup: brokenDriver, faults: []faultKind{stop, deleteNode}}
+	detachFails       = route{name: "detach fails", setup: brokenDriver, faults: []faultKind{stop}}
+	detachJams        = route{name: "detach jams", setup: likeEC2, faults: []faultKind{stop, jamDisk}}
+	drift             = route{name: "drift", setup: plain, faults: []faultKind{stop, loseDisk, start}}
+	stray             = route{name: "stray", setup: plain, faults: []faultKind{stop, taintByHand, stripByHand}, age: 10 * time.Minute}
+	reusedName        = route{name: "reused name", setup: plain, faults: []faultKind{stop, deleteNode, replace}}
 
 	routes = []route{nodeStays, nodeDeleted, stopped, stoppedAndDeleted, detachFails, detachJams, drift, stray, reusedName}
 )
 
-// follow runs a test once the faults are over half a minute old, and fails it on any violation.
+// follow runs a test once the faults have aged, and fails it on any violation.
 func (r route) follow(t *testing.T, test func(*testing.T, *world)) {
 	t.Helper()
 	inWorld(t, r.setup, func(t *testing.T, w *world) {
 		w.strike(r.faults...)
-		w.run(33 * time.Second)
+		w.run(33*time.Second + r.age)
 		test(t, w)
 	})
 }
@@ -93,16 +95,20 @@ func (w *world) podRuns() bool { return w.runningOn(w.workloads[0]) != nil }
 
 func TestOneSweepFinishesAfterACrashAtAnyWrite(t *testing.T) {
 	for _, r := range routes {
-		for n, crashed := 1, true; crashed; n++ {
+		var writes int
+		if r.follow(t, func(_ *testing.T, w *world) { writes = w.sweep().writes }); writes == 0 {
+			t.Errorf("%s makes no write", r.name)
+		}
+		for n := 1; n <= writes; n++ {
 			for _, after := range []bool{false, true} {
 				t.Run(fmt.Sprintf("%s/write %d/after %t", r.name, n, after), func(t *testing.T) {
 					r.follow(t, func(t *testing.T, w *world) {
-						if crashed = w.await(w.startSweep(crash{n, after})).crashed; !crashed && n == 1 {
-							t.Error("the route makes no write")
+						if !w.await(w.startSweep(crash{n, after})).crashed {
+							t.Error("no crash")
 						}
 						w.sweep()
-						// Kubernetes notices a deleted attachment within a minute.
-						if !w.runUntil(recheckEvery+5*time.Second, w.podRuns) {
+						// Kubernetes may be in its own back-off, which is shorter than the attacher's.
+						if !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
 							t.Error("the pod does not run")
 						}
 						w.checkLeftovers()

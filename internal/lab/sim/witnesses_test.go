@@ -44,6 +44,7 @@ var (
 	diskIsBack = change{"the disk is on the machine", func(w *world) {
 		w.model.SetHolders(w.workloads[0].disk, w.machineOf("node-0").num)
 	}, "disk 103 on machine 101"}
+	diskTurnsUp = change{diskIsBack.name, diskIsBack.make, "now shows the disk on the node's machine"}
 	diskIsTaken = change{"another machine has the disk", func(w *world) {
 		w.model.SetHolders(w.workloads[0].disk, w.model.AddMachine(cloud.Machine{}).Num)
 	}, "the disk is"}
@@ -71,8 +72,8 @@ func TestTheEngineRefusesAWriteWhenAWitnessChanges(t *testing.T) {
 		{report.ForceDetachDisk, detachJams, deadNode},
 		{report.RemoveFinalizer, detachFails, []change{paused, diskIsBusy}},
 		{report.RemoveFinalizer, nodeDeleted, []change{paused, diskIsBack, diskIsBusy}},
-		{report.RetryAttach, detachFails, []change{paused}},
-		{report.Reattach, drift, []change{paused, diskIsBack, diskIsTaken, homeStops}},
+		{report.RetryAttach, stray, []change{paused}},
+		{report.Reattach, drift, []change{paused, diskTurnsUp, diskIsTaken, homeStops}},
 	} {
 		last := lastPauseReadBefore(t, c.route, c.write)
 		for _, each := range c.changes {
@@ -107,15 +108,15 @@ func refusedAt(t *testing.T, r route, kind report.ActionType, read int, says str
 	r.follow(t, func(t *testing.T, w *world) {
 		var reads int
 		var changed time.Time
+		var unreadable error
 		w.onRequest = func(request memkube.Request) error {
 			if !readsThePause(request) {
 				return nil
 			}
-			if reads++; reads != read {
-				return nil
+			if reads++; reads == read {
+				changed, unreadable = time.Now(), change(w)
 			}
-			changed = time.Now()
-			return change(w)
+			return unreadable
 		}
 		in := w.startSweep(crash{})
 		// A later plan may rightly come to the same write, so the invocation ends here.

@@ -43,6 +43,17 @@ func (l *lane) claimed(ctx context.Context, volume *plan.Volume) (bool, error) {
 	return !claim.Expired(time.Now()), err
 }
 
+func (l *lane) awaitUnclaimed(ctx context.Context, volume *plan.Volume) error {
+	unclaimed, err := poll(ctx, cloudPoll, pendingPatience, func() (bool, error) {
+		claimed, err := l.claimed(ctx, volume)
+		return !claimed, err
+	})
+	if err == nil && !unclaimed {
+		return postponed("a detach of the disk may still be in flight")
+	}
+	return err
+}
+
 // writeClaim replaces the very claim that was seen, or creates one if none was.
 func (l *lane) writeClaim(ctx context.Context, seen *coordinationv1.Lease, claim state.DetachClaim) error {
 	lease := claim.Lease()

@@ -46,7 +46,13 @@ func (l *lane) detach(ctx context.Context, step plan.Step) error {
 	if _, err := l.awaitDriver(ctx, d.volume); err != nil {
 		return err
 	}
-	done, err := poll(ctx, cloudPoll, pendingPatience, func() (bool, error) { return d.advance(ctx) })
+	advance := func() (bool, error) { return d.advance(ctx) }
+	done, err := poll(ctx, cloudPoll, pendingPatience, advance)
+	if !done && err == nil && d.claim != nil {
+		// The wait for an earlier claim does not count against this one.
+		claim, _ := state.DetachClaimFrom(d.claim)
+		done, err = poll(ctx, cloudPoll, pendingPatience-time.Since(claim.Since), advance)
+	}
 	switch {
 	case done || err != nil:
 		return err
@@ -206,12 +212,12 @@ func (d *detachment) finish(ctx context.Context) error {
 		d.releaseClaim(ctx)
 		return needless("the disk is off that machine")
 	}
+	if d.sendErr != nil {
+		return nil // the request may still arrive, so its claim has to run out
+	}
 	if d.volume.Traits.DetachNamesMachine {
 		d.releaseClaim(ctx)
 		return nil
-	}
-	if d.sendErr != nil {
-		return nil // the request may still arrive, so its claim has to run out
 	}
 	driverActs, err := d.awaitDriver(ctx, d.volume)
 	switch {

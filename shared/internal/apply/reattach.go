@@ -23,13 +23,7 @@ const (
 
 // reattach has the driver attach again, by telling it that the attach never finished.
 func (l *lane) reattach(ctx context.Context, step plan.Step) error {
-	unclaimed, err := poll(ctx, cloudPoll, pendingPatience, func() (bool, error) {
-		claimed, err := l.claimed(ctx, step.Volume)
-		return !claimed, err
-	})
-	if err == nil && !unclaimed {
-		err = postponed("a detach of the disk may still be in flight")
-	}
+	err := l.awaitUnclaimed(ctx, step.Volume)
 	if err == nil {
 		l.endDriverWait(ctx)
 		err = l.ifMissing(ctx, step, func(context.Context) error { return nil })

@@ -141,10 +141,8 @@ func (l *lane) retryAttach(ctx context.Context, step plan.Step) error {
 	if len(others) == 0 {
 		return nothingWaits
 	}
-	if claimed, err := l.claimed(ctx, step.Volume); err != nil {
+	if err := l.awaitUnclaimed(ctx, step.Volume); err != nil {
 		return err
-	} else if claimed {
-		return needless("a detach may still be in flight, so the driver's next try is not hurried")
 	}
 	if err := l.unpaused(ctx); err != nil {
 		return err

@@ -107,6 +107,10 @@ func (d *decider) dyingNode(node *model.Node, verdict model.Verdict) {
 
 func (d *decider) deadNode(node *model.Node, verdict model.Verdict) {
 	s := stakeOf(node)
+	if mayLiveOn(node, verdict) {
+		// Garbage collection takes a CSI controller's pod within a minute.
+		s.pods = slices.DeleteFunc(s.pods, func(pod *model.Pod) bool { return !hasDisk(pod) && state.Started(pod.Pod) })
+	}
 	if s.empty() {
 		return
 	}
@@ -134,6 +138,12 @@ func (d *decider) deadNode(node *model.Node, verdict model.Verdict) {
 	if node.Deleted && len(s.tolerant) > 0 || !s.needsPrompt() && len(s.pods) > 0 {
 		d.lookAgain(node.Name)
 	}
+}
+
+// mayLiveOn reports whether a deleted Node's attachments may date from an earlier
+// machine of that name. Then they say nothing of what runs without their disks.
+func mayLiveOn(node *model.Node, verdict model.Verdict) bool {
+	return node.Object == nil && len(node.OwnIDs()) == 0 && !node.RanOn(verdict.Machine)
 }
 
 func (d *decider) summarizeDeath(f *finding, node *model.Node, s stake) {
@@ -167,7 +177,7 @@ func (d *decider) prompt(f *finding, node *model.Node, verdict model.Verdict) bo
 		return true
 	case node.Object != nil:
 		f.does(plan.Step{Type: report.TaintNode, Stage: plan.Taint, Target: target("Node", node.Object), Death: verdict.Death})
-	case verdict.Fate.Gone() && !d.Snapshot.Policy.NoPlaceholder:
+	case verdict.Fate.Gone() && !d.Snapshot.Policy.NoPlaceholder && (len(node.OtherDrivers) == 0 || !mayLiveOn(node, verdict)):
 		placeholder := plan.Target{Object: nodeObject(node)}
 		f.does(plan.Step{Type: report.CreatePlaceholder, Stage: plan.Placeholder, Target: placeholder, Death: verdict.Death},
 			plan.Step{Type: report.DeletePlaceholder, Stage: plan.Placeholder, Target: placeholder})

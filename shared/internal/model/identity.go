@@ -118,10 +118,15 @@ func (c *Cluster) TiedTo(node *Node, ref MachineRef) bool {
 	if strings.EqualFold(machine.Name, node.Name) || ref.ID == providers.MachineNamed(node.Name) {
 		return true
 	}
-	// A machine that is gone has no name or address left. But a pod that ran
-	// here on a disk attached under that id shows that the id was this node's.
-	return machine.State != providers.Stopped && slices.ContainsFunc(node.Attachments, func(a *Attachment) bool {
+	// A machine that is gone has no name or address left.
+	return machine.State != providers.Stopped && node.RanOn(ref)
+}
+
+// RanOn reports whether a pod ran here on a disk attached under that id, which
+// shows that the id was that of the node's last kubelet.
+func (n *Node) RanOn(ref MachineRef) bool {
+	return slices.ContainsFunc(n.Attachments, func(a *Attachment) bool {
 		return a.Machine == ref && a.Status.Attached && a.Volume != nil &&
-			slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == node && state.Started(pod.Pod) })
+			slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == n && state.Started(pod.Pod) })
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,12 +24,13 @@ func (o Observer) Unsettled(ctx context.Context, s *state.Snapshot, volumes map[
 		return nil, err
 	}
 	unsettled := maps.Clone(volumes)
-	versions := map[string]string{}
+	current := map[types.UID]*corev1.PersistentVolume{}
 	for _, pv := range pvs {
-		versions[pv.Name] = pv.ResourceVersion
+		current[pv.UID] = pv
 	}
 	for _, pv := range s.Volumes {
-		if versions[pv.Name] == pv.ResourceVersion {
+		// Not by version: unmoor's own note on the PV may have come or gone.
+		if now := current[pv.UID]; now != nil && now.Status.Phase == pv.Status.Phase && now.DeletionTimestamp.Equal(pv.DeletionTimestamp) {
 			delete(unsettled, pv.Name)
 		}
 	}

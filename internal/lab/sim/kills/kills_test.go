@@ -1,0 +1,207 @@
+// Package kills kills the unmoor binary after each write of each repair route,
+// on a real control plane, and has the next invocation finish the repair.
+package kills
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/lab"
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
+	"github.com/unmoor/unmoor/internal/lab/scenarios"
+	"github.com/unmoor/unmoor/internal/marks"
+)
+
+var stoppedAndDeleted = scenarios.Route{Name: "stopped and node deleted", Break: func(w *scenarios.World) {
+	w.A.Stop()
+	w.A.Delete()
+}}
+
+// Hetzner's routes are the longest, since its detach cannot name the machine.
+var routes = []struct {
+	scenarios.Route
+	// writes is the most that the route makes to Kubernetes. Its last victim
+	// is not killed, and fails the test if there are more.
+	writes   int
+	detaches bool
+}{
+	{scenarios.StoppedDriverBroken, 11, true},
+	{scenarios.DetachFailing, 8, true},
+	{scenarios.NodeStays, 3, false},
+	{scenarios.NodeDeleted, 4, false},
+	{scenarios.NodeDeletedDriverBroken, 5, false},
+	{scenarios.Stopped, 5, false},
+	{stoppedAndDeleted, 5, false},
+	{scenarios.Drift, 1, false},
+}
+
+// Besides the number of a write, a victim's time may be one of these.
+const (
+	never           = 0
+	afterTheRequest = -1
+)
+
+// victim is one world, and the invocation that dies repairing it.
+type victim struct {
+	*scenarios.World
+	route  scenarios.Route
+	killAt int
+	most   int
+
+	mu     sync.Mutex
+	child  *lab.Child
+	writes []string
+	// claim is the name of the disk's detach claim, once that is seen.
+	claim string
+}
+
+// startsAtOnce keeps the bursts of writes within what a busy machine answers in time.
+const startsAtOnce = 3
+
+func TestTheNextInvocationFinishes(t *testing.T) {
+	c := lab.Start(t)
+	hetzner := c.AddCloud(lab.Serve(hetznerfront.Start))
+	// A detach that takes a moment leaves time for the kill.
+	hetzner.Model.SetBehaviour(cloud.Behaviour{DetachTime: 400 * time.Millisecond})
+	if child := c.Run("resume", "--lift-brake=1h"); child.ExitCode() != 0 {
+		t.Fatal(child.Stderr())
+	}
+	var victims []*victim
+	for _, route := range routes {
+		for at := afterTheRequest; at <= route.writes; at++ {
+			if at != afterTheRequest || route.detaches {
+				victims = append(victims, &victim{route: route.Route, killAt: at, most: route.writes})
+			}
+		}
+	}
+	c.AfterWrite(func(write lab.Write) {
+		for _, v := range victims {
+			v.see(write)
+		}
+	})
+
+	turns := make(chan struct{}, startsAtOnce)
+	var cases sync.WaitGroup
+	for _, v := range victims {
+		turns <- struct{}{}
+		cases.Go(func() {
+			endTurn := sync.OnceFunc(func() { <-turns })
+			defer endTurn()
+			t.Run(fmt.Sprint(v.route.Name, "/", v.killAt), func(t *testing.T) { v.play(t, hetzner, endTurn) })
+		})
+	}
+	cases.Wait()
+
+	// Only a sweep removes a claim, once it has run out.
+	c.WaitFor("a sweep to remove unmoor's marks", func() bool {
+		c.Run("sweep")
+		left := marksLeft(c)
+		if len(left) > 0 {
+			t.Log("left:", left)
+			time.Sleep(5 * time.Second)
+		}
+		return len(left) == 0
+	})
+}
+
+func (v *victim) play(t *testing.T, hetzner *lab.Cloud, endTurn func()) {
+	w := scenarios.NewWorld(t, hetzner)
+	w.RunDB()
+	v.route.Break(w)
+
+	v.mu.Lock()
+	v.World = w
+	first := v.launch(t)
+	v.child = first
+	v.mu.Unlock()
+	// The rest is mostly waiting, for the driver's timeout or for a claim to run out.
+	defer time.AfterFunc(2*time.Second, endTurn).Stop()
+	if v.killAt == afterTheRequest {
+		w.Cluster().WaitFor("unmoor's detach", func() bool {
+			return slices.ContainsFunc(w.Detaches(), func(op cloud.Operation) bool { return op.Disk == w.Volume.Disk.Num })
+		})
+		first.Kill()
+	}
+	code := first.Finish().ExitCode()
+
+	v.mu.Lock()
+	v.child = nil
+	writes := v.writes
+	v.mu.Unlock()
+	t.Logf("exit code %d after %q", code, writes)
+	if killed := code == -1; len(writes) > v.most || !killed && (code != 0 || len(writes) == 0 || v.killAt != never && v.killAt <= len(writes)) {
+		t.Errorf("the route should make 1 to %d writes, and end well unless it is killed:\n%s", v.most, first.Stderr())
+	}
+	if next := v.launch(t).Finish(); next.ExitCode() != 0 {
+		t.Errorf("the next invocation ends with %d:\n%s%s", next.ExitCode(), next.Stdout(), next.Stderr())
+	}
+	w.WaitRecovered()
+}
+
+// launch looks at this world's node alone.
+func (v *victim) launch(t *testing.T) *lab.Child {
+	event, err := events.EncodeSignal("test", events.Signal{Kind: events.MachineDown, ID: "1", Node: v.A.Name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := v.Cluster().Command("handle", "-f", "-")
+	cmd.Stdin = bytes.NewReader(event)
+	return v.Cluster().Launch(cmd)
+}
+
+// see kills the invocation before it hears the answer to its fatal write.
+func (v *victim) see(write lab.Write) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.child == nil || write.Resource == "events" {
+		return
+	}
+	if write.Resource == "leases" && write.Verb == "create" && bytes.Contains(write.Body, []byte(strconv.FormatInt(v.Volume.Disk.Num, 10))) {
+		v.claim = write.Name
+	}
+	if !strings.Contains(write.Name, v.Named("")) && !slices.Contains([]string{v.claim, v.Volume.AttachmentName(v.A), v.Volume.AttachmentName(v.B)}, write.Name) {
+		return
+	}
+	if v.writes = append(v.writes, write.Verb+" "+write.Resource); len(v.writes) == v.killAt {
+		v.child.Kill()
+	}
+}
+
+// marksLeft passes over taints, since the dead nodes stay dead.
+func marksLeft(c *lab.Cluster) (left []string) {
+	all := metav1.ListOptions{}
+	note := func(object metav1.Object) {
+		if strings.HasPrefix(object.GetName(), marks.DetachClaimPrefix) || object.GetLabels()[marks.PlaceholderLabel] != "" ||
+			object.GetAnnotations()[marks.HolderAnnotation]+object.GetAnnotations()[marks.RetryAnnotation] != "" {
+			left = append(left, object.GetName())
+		}
+	}
+	for _, list := range []func() (runtime.Object, error){
+		func() (runtime.Object, error) { return c.Client.CoreV1().Nodes().List(c.Context(), all) },
+		func() (runtime.Object, error) { return c.Client.CoreV1().PersistentVolumes().List(c.Context(), all) },
+		func() (runtime.Object, error) { return c.Client.StorageV1().VolumeAttachments().List(c.Context(), all) },
+		func() (runtime.Object, error) {
+			return c.Client.CoordinationV1().Leases(marks.Namespace).List(c.Context(), all)
+		},
+	} {
+		objects, err := list()
+		c.Must(err)
+		c.Must(meta.EachListItem(objects, func(object runtime.Object) error {
+			note(object.(metav1.Object))
+			return nil
+		}))
+	}
+	return left
+}
