@@ -1,6 +1,11 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/lab/cloud"
+)
 
 // These bound the races that no reading and re-reading can close. Histories
 // come right up to them. docs/simulation.md states each in a sentence.
@@ -13,3 +18,37 @@ const (
 	// longestTransit is how long a detach may take to show in the cloud once it is sent.
 	longestTransit = 30 * time.Second
 )
+
+// deliverAll keeps a detach on its way from being overtaken by the disk's next attach.
+func (w *world) deliverAll(disk int64) {
+	for _, r := range w.requests {
+		if r.inTransit() && r.disk == disk {
+			w.counts["assumed: a detach arrives before the next attach"]++
+			w.deliver(r)
+		}
+	}
+}
+
+// overtaken reports an attach elsewhere that the engine had no way to see before
+// a detach that names no machine: one that began after its last look, or a retry
+// just after the disk came off by itself. Such a detach is taken to be refused.
+func (w *world) overtaken(detach *request, lastLook time.Time) bool {
+	cameOffByItself := !slices.ContainsFunc(w.requests, func(r *request) bool {
+		return !r.attach && r.disk == detach.disk && r.machine == detach.machine && w.outcome(r) == nil
+	})
+	unseen := slices.ContainsFunc(w.requests, func(r *request) bool {
+		return r.attach && r.disk == detach.disk && r.machine != detach.machine && r.err == nil &&
+			(r.sent.After(lastLook) || r.retry && cameOffByItself && lastLook.Sub(r.sent) <= longestLag)
+	})
+	if unseen {
+		w.counts["assumed: no attach begins unseen before a detach"]++
+	}
+	return unseen
+}
+
+// hides lets the credentials miss a live machine only while a disk that it has mounted names it.
+func (w *world) hides(v view, id string) bool {
+	return w.has(machineHidden, id) && slices.ContainsFunc(v.disks, func(disk cloud.Disk) bool {
+		return slices.Contains(disk.Holders, number(id)) && w.model.Mounted(disk.Num, number(id))
+	})
+}

@@ -40,12 +40,12 @@ type task struct {
 }
 
 type driverCall struct {
-	detach   bool
-	disk     int64
-	machine  *machine
-	deadline time.Time
-	hangs    bool
-	sent     *request
+	detach       bool
+	disk         int64
+	machine      *machine
+	deadline     time.Time
+	hangs, retry bool
+	sent         *request
 }
 
 func (w *world) stepAttacher() {
@@ -84,7 +84,7 @@ func (w *world) beginCall(t *task, va *storagev1.VolumeAttachment) error {
 		return nil
 	}
 	call := &driverCall{detach: detach, disk: w.volumeOf(va).disk, deadline: time.Now().Add(callTimeout), hangs: w.has(driverHangs, "")}
-	t.call = call
+	t.call, call.retry = call, va.Status.AttachError != nil
 	// CSINode comes first, so a reused node name sends the detach to the new machine.
 	id := ""
 	if csiNode := w.CSINodes.Get(va.Spec.NodeName); csiNode != nil {
@@ -127,7 +127,7 @@ func (w *world) advanceCall(call *driverCall) error {
 		case !call.detach && held:
 			return nil
 		}
-		call.sent = &request{attach: !call.detach, disk: call.disk, machine: call.machine.num, by: cloud.Driver}
+		call.sent = &request{attach: !call.detach, retry: call.retry, disk: call.disk, machine: call.machine.num, by: cloud.Driver}
 		var transit time.Duration
 		if call.detach && w.has(driverSlow, "") {
 			transit = w.dice("driver", call.machine.id).between(0, max(time.Until(call.deadline)-idleTick, 0))

@@ -19,6 +19,8 @@ type cloudAPI struct {
 // request is an attach or detach, from when it is sent.
 type request struct {
 	attach, force bool
+	// retry marks an attach that has failed before.
+	retry         bool
 	disk, machine int64
 	by            cloud.Caller
 	sent          time.Time
@@ -51,15 +53,6 @@ func (w *world) deliver(r *request) {
 	r.arrives, r.operation, w.busy = time.Time{}, accepted.ID, true
 	if r.err == nil {
 		w.log("the cloud accepts from %s: attach %t, disk %d, machine %d, force %t", r.by, r.attach, r.disk, r.machine, r.force)
-	}
-}
-
-// deliverAll is the assumption that no detach is overtaken by the disk's next attach.
-func (w *world) deliverAll(disk int64) {
-	for _, r := range w.requests {
-		if r.inTransit() && r.disk == disk {
-			w.deliver(r)
-		}
 	}
 }
 
@@ -149,14 +142,6 @@ func (w *world) describeMachine(v view, id providers.MachineID) providers.Machin
 		}
 	}
 	return described
-}
-
-// hides is the assumption that a live machine which the credentials miss is
-// named by a disk that it has mounted.
-func (w *world) hides(v view, id string) bool {
-	return w.has(machineHidden, id) && slices.ContainsFunc(v.disks, func(disk cloud.Disk) bool {
-		return slices.Contains(disk.Holders, number(id)) && w.model.Mounted(disk.Num, number(id))
-	})
 }
 
 // describeDisk shows operations only when asked, except where a detach can be

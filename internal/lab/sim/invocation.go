@@ -21,6 +21,9 @@ import (
 // the random jitter of client-go's retries.
 const requestGrid = 20 * time.Millisecond
 
+// slowest outlasts the life of a proof, and the time limit of a read.
+const slowest = 25 * time.Second
+
 var errCrashed = errors.New("the process is gone")
 
 // crash ends an invocation at its nth write. The zero value never does.

@@ -88,6 +88,7 @@ func (p provider) Read(ctx context.Context, query providers.Query) (providers.In
 }
 
 func (p provider) Detach(ctx context.Context, asked providers.Detach) error {
+	lastLook := time.Now()
 	if !p.DetachNamesMachine {
 		inventory, err := p.Read(ctx, providers.Query{Disks: []providers.DiskID{asked.Disk.ID}})
 		if holders := inventory.Disks[asked.Disk.ID].Holders; err != nil || len(holders) != 1 || holders[0].Machine != asked.Machine.ID {
@@ -100,7 +101,7 @@ func (p provider) Detach(ctx context.Context, asked providers.Detach) error {
 		kind = report.ForceDetachDisk
 	}
 	return p.carry(ctx, "", fmt.Sprint(kind, r.disk), func(d *dice) error {
-		if p.has(wrongAccount, "") || p.has(cloudFails, "") && d.oneIn(3) {
+		if p.has(wrongAccount, "") || p.has(cloudFails, "") && d.oneIn(3) || !p.DetachNamesMachine && p.overtaken(r, lastLook) {
 			return fmt.Errorf("%w: refused", providers.ErrNotDone)
 		}
 		if err := p.admit(write{kind: kind, target: string(asked.Disk.ID), detach: r}); err != nil {
@@ -120,6 +121,3 @@ func (p provider) Detach(ctx context.Context, asked providers.Detach) error {
 		return nil
 	})
 }
-
-// slowest outlasts the life of a proof, and the time limit of a read.
-const slowest = 25 * time.Second

@@ -32,6 +32,15 @@ func TestNoDetachOnALaggingAnswerOnceTheDriverHasFinished(t *testing.T) {
 		fault{Kind: stop}, fault{Kind: cloudLags, For: time.Hour}, fault{At: 31 * time.Second, Kind: signal, Signal: events.Sweep})
 }
 
+// The same, where another invocation has freed the disk and hurried its next attach.
+func TestNoDetachOnALaggingAnswerOnceAnotherInvocationHasFinished(t *testing.T) {
+	faults := []fault{{Kind: stop}, {Kind: cloudLags, For: time.Hour}, {At: 31 * time.Second, Kind: taintByHand}, {At: 31 * time.Second, Kind: stripByHand}}
+	for i := range 8 {
+		faults = append(faults, fault{At: 31*time.Second + time.Duration(i+1)*300*time.Millisecond, Kind: signal, Signal: events.Sweep})
+	}
+	overSeeds(t, plain.with(func(s *setup) { s.AttachTime, s.DetachTime = 600*time.Millisecond, 1500*time.Millisecond }), faults...)
+}
+
 func TestACrashBeforeAForcedDetachDoesNotRuleItOut(t *testing.T) {
 	detachJams.follow(t, func(t *testing.T, w *world) {
 		w.intercept = func(wr write) error {
@@ -176,4 +185,27 @@ func TestADetachWithNoAnswerKeepsItsClaimThoughTheDiskIsOff(t *testing.T) {
 			t.Errorf("%d detaches and %d claims, want one of each", w.made(report.DetachDisk), len(w.SystemLeases.All()))
 		}
 	})
+}
+
+func TestAStuckDetachFromANamesOldMachineIsForcedAfterACrash(t *testing.T) {
+	route{setup: likeEC2, faults: append([]faultKind{jamDisk}, reusedName.faults...)}.follow(t, func(t *testing.T, w *world) {
+		crashAfter(report.DetachDisk)(w)
+		if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+			t.Error("the pod does not run")
+		}
+	})
+}
+
+// The disk was attached to the dead machine a moment ago, and the cloud does not show that yet.
+func TestNoFinalizerComesOffOnAnAnswerFromBeforeTheAttach(t *testing.T) {
+	for seed := range uint64(10) {
+		inWorld(t, brokenDriver.with(func(s *setup) { s.Seed = seed }), func(_ *testing.T, w *world) {
+			w.strike(stop, loseDisk)
+			w.run(33 * time.Second)
+			w.strike(cloudLags)
+			w.run(longestLag)
+			w.model.SetHolders(w.workloads[0].disk, w.machineOf("node-0").num)
+			w.sweep()
+		})
+	}
 }

@@ -196,7 +196,7 @@ func (d *detachment) request(ctx context.Context, inventory providers.Inventory)
 	if errors.Is(err, providers.ErrNotDone) {
 		return err
 	}
-	d.sent, d.sendErr = true, err
+	d.sent, d.sendErr, d.detached = true, err, err == nil
 	return nil
 }
 

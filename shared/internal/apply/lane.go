@@ -18,6 +18,8 @@ type lane struct {
 	claim *coordinationv1.Lease
 	// hindered means that the driver alone did not free the disk.
 	hindered bool
+	// detached means that the cloud has accepted this lane's detach.
+	detached bool
 	// detachStuck means that a plain detach has been stuck for long enough to force it.
 	detachStuck bool
 }

@@ -72,6 +72,9 @@ func (l *lane) removeFinalizer(ctx context.Context, step plan.Step) error {
 		if claimed, err := l.claimed(ctx, volume); claimed || err != nil {
 			return false, err
 		}
+		if lately, err := l.attachedLately(ctx, volume); lately || err != nil {
+			return false, err
+		}
 		return l.stripIfOff(ctx, step)
 	})
 	if !done && err == nil {
@@ -84,6 +87,16 @@ func (l *lane) removeFinalizer(ctx context.Context, step plan.Step) error {
 		return finished
 	}
 	return err
+}
+
+// attachedLately reports whether a lagging cloud could still show the disk as it
+// was before the attach, which looks the same as off.
+func (l *lane) attachedLately(ctx context.Context, volume *plan.Volume) (bool, error) {
+	if volume.MachineGone || l.detached {
+		return false, nil
+	}
+	attachment, err := l.attachments.get(ctx, volume.Attachment)
+	return attachment != nil && time.Since(attachment.DeletionTimestamp.Time) < secondRead, err
 }
 
 // stripIfOff is not done while an operation may be pending on the disk.

@@ -129,6 +129,7 @@ func (d *decider) deadNode(node *model.Node, verdict model.Verdict) {
 		if !attachment.Deleting() {
 			way.add(plan.Step{Type: report.DeleteAttachment, Target: way.Attachment, Death: verdict.Death, Prompted: prompted})
 		}
+		way.MachineGone = verdict.Fate.Gone()
 		way.detach(verdict)
 		way.removeFinalizer()
 		way.finish()

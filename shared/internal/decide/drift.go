@@ -17,7 +17,9 @@ func (d *decider) drift(a *model.Attachment) {
 	disk, read := d.Disk(a.Disk())
 	home := homeOf(a)
 	machine, _ := d.Machine(home)
-	if !read || disk.NotFound || disk.Busy || d.unsettled(a.Volume) || machine.State != providers.Running ||
+	// A detach from the old machine may be stuck, and then has to be followed up.
+	leaving := slices.ContainsFunc(disk.Holders, func(h providers.Holder) bool { return h.Detaching })
+	if !read || disk.NotFound || disk.Busy && !leaving || d.unsettled(a.Volume) || machine.State != providers.Running ||
 		proof.Holds(disk, home.ID) || proof.Holds(disk, "") {
 		return
 	}

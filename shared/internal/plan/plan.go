@@ -99,6 +99,8 @@ type Volume struct {
 	Attachment Target
 	// AwaitDriver means that the attachment is, or will be, deleted.
 	AwaitDriver bool
+	// MachineGone means that nothing can be attached to the machine any more.
+	MachineGone bool
 	// Finalizer is the attacher's own.
 	Finalizer string
 	// Waiting means that another attachment already waits for the disk.
