@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/lab"
 	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
 	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
 	"github.com/unmoor/unmoor/internal/lab/scenarios"
 	"github.com/unmoor/unmoor/internal/marks"
@@ -30,21 +30,24 @@ var stoppedAndDeleted = scenarios.Route{Name: "stopped and node deleted", Break:
 }}
 
 // Hetzner's routes are the longest, since its detach cannot name the machine.
+// But only on AWS is the next attach still backing off, and hurried.
 var routes = []struct {
 	scenarios.Route
-	// writes is the most that the route makes to Kubernetes. Its last victim
-	// is not killed, and fails the test if there are more.
+	cloud string
+	// writes is the most that the route makes to Kubernetes. One victim is
+	// never killed, and fails the test if there are more.
 	writes   int
 	detaches bool
 }{
-	{scenarios.StoppedDriverBroken, 11, true},
-	{scenarios.DetachFailing, 8, true},
-	{scenarios.NodeStays, 3, false},
-	{scenarios.NodeDeleted, 4, false},
-	{scenarios.NodeDeletedDriverBroken, 5, false},
-	{scenarios.Stopped, 5, false},
-	{stoppedAndDeleted, 5, false},
-	{scenarios.Drift, 1, false},
+	{scenarios.StoppedDriverBroken, "hetzner", 11, true},
+	{scenarios.DetachFailing, "hetzner", 8, true},
+	{scenarios.DetachFailing, "aws", 7, true},
+	{stoppedAndDeleted, "hetzner", 5, false},
+	{scenarios.NodeStays, "hetzner", 3, false},
+	{scenarios.NodeDeleted, "hetzner", 4, false},
+	{scenarios.NodeDeletedDriverBroken, "hetzner", 5, false},
+	{scenarios.Stopped, "hetzner", 5, false},
+	{scenarios.Drift, "hetzner", 1, false},
 }
 
 // Besides the number of a write, a victim's time may be one of these.
@@ -57,6 +60,7 @@ const (
 type victim struct {
 	*scenarios.World
 	route  scenarios.Route
+	cloud  *lab.Cloud
 	killAt int
 	most   int
 
@@ -72,9 +76,11 @@ const startsAtOnce = 3
 
 func TestTheNextInvocationFinishes(t *testing.T) {
 	c := lab.Start(t)
-	hetzner := c.AddCloud(lab.Serve(hetznerfront.Start))
-	// A detach that takes a moment leaves time for the kill.
-	hetzner.Model.SetBehaviour(cloud.Behaviour{DetachTime: 400 * time.Millisecond})
+	clouds := map[string]*lab.Cloud{"hetzner": c.AddCloud(lab.Serve(hetznerfront.Start)), "aws": c.AddCloud(lab.Serve(awsfront.Start))}
+	for _, each := range clouds {
+		// A detach that takes a moment leaves time for the kill.
+		each.Model.SetBehaviour(cloud.Behaviour{DetachTime: 400 * time.Millisecond})
+	}
 	if child := c.Run("resume", "--lift-brake=1h"); child.ExitCode() != 0 {
 		t.Fatal(child.Stderr())
 	}
@@ -82,7 +88,7 @@ func TestTheNextInvocationFinishes(t *testing.T) {
 	for _, route := range routes {
 		for at := afterTheRequest; at <= route.writes; at++ {
 			if at != afterTheRequest || route.detaches {
-				victims = append(victims, &victim{route: route.Route, killAt: at, most: route.writes})
+				victims = append(victims, &victim{route: route.Route, cloud: clouds[route.cloud], killAt: at, most: route.writes})
 			}
 		}
 	}
@@ -99,7 +105,7 @@ func TestTheNextInvocationFinishes(t *testing.T) {
 		cases.Go(func() {
 			endTurn := sync.OnceFunc(func() { <-turns })
 			defer endTurn()
-			t.Run(fmt.Sprint(v.route.Name, "/", v.killAt), func(t *testing.T) { v.play(t, hetzner, endTurn) })
+			t.Run(fmt.Sprint(v.cloud.Name, "/", v.route.Name, "/", v.killAt), func(t *testing.T) { v.play(t, endTurn) })
 		})
 	}
 	cases.Wait()
@@ -116,8 +122,8 @@ func TestTheNextInvocationFinishes(t *testing.T) {
 	})
 }
 
-func (v *victim) play(t *testing.T, hetzner *lab.Cloud, endTurn func()) {
-	w := scenarios.NewWorld(t, hetzner)
+func (v *victim) play(t *testing.T, endTurn func()) {
+	w := scenarios.NewWorld(t, v.cloud)
 	w.RunDB()
 	v.route.Break(w)
 
@@ -165,10 +171,10 @@ func (v *victim) launch(t *testing.T) *lab.Child {
 func (v *victim) see(write lab.Write) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.child == nil || write.Resource == "events" {
+	if v.child == nil || !write.Done() || write.Resource == "events" {
 		return
 	}
-	if write.Resource == "leases" && write.Verb == "create" && bytes.Contains(write.Body, []byte(strconv.FormatInt(v.Volume.Disk.Num, 10))) {
+	if write.Resource == "leases" && write.Verb == "create" && bytes.Contains(write.Body, []byte(v.Front.VolumeHandle(v.Volume.Disk))) {
 		v.claim = write.Name
 	}
 	if !strings.Contains(write.Name, v.Named("")) && !slices.Contains([]string{v.claim, v.Volume.AttachmentName(v.A), v.Volume.AttachmentName(v.B)}, write.Name) {
