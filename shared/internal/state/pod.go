@@ -20,7 +20,7 @@ func TrimPod(pod *corev1.Pod) *corev1.Pod {
 		return nil
 	}
 	trimmed := &corev1.Pod{ObjectMeta: meta}
-	trimmed.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Tolerations: pod.Spec.Tolerations, Volumes: volumes}
+	trimmed.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Tolerations: tolerations(pod), Volumes: volumes}
 	if attacher >= 0 {
 		container := pod.Spec.Containers[attacher]
 		trimmed.Spec.Containers = []corev1.Container{{Name: container.Name, Image: container.Image}}
@@ -41,6 +41,17 @@ func TrimPod(pod *corev1.Pod) *corev1.Pod {
 		}
 	}
 	return trimmed
+}
+
+// tolerations of a pod that has its node matter only for the out-of-service taint.
+func tolerations(pod *corev1.Pod) []corev1.Toleration {
+	var kept []corev1.Toleration
+	for _, toleration := range pod.Spec.Tolerations {
+		if pod.Spec.NodeName == "" || toleration.Key == "" || toleration.Key == corev1.TaintNodeOutOfService {
+			kept = append(kept, toleration)
+		}
+	}
+	return kept
 }
 
 func diskVolumes(all []corev1.Volume) []corev1.Volume {

@@ -39,7 +39,7 @@ func relevant(all map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range all {
 		if strings.HasPrefix(key, "unmoor/") || key == NodeIDsAnnotation || key == AttachmentIDAnnotation ||
-			key == SelectedNodeAnnotation || key == "volumes.kubernetes.io/controller-managed-attach-detach" {
+			key == "volumes.kubernetes.io/controller-managed-attach-detach" {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -112,8 +112,11 @@ func TrimClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClai
 	trimmed.Spec.StorageClassName = claim.Spec.StorageClassName
 	trimmed.Spec.AccessModes = claim.Spec.AccessModes
 	trimmed.Status.Phase = claim.Status.Phase
-	if driver := claim.Annotations[ProvisionerAnnotation]; driver != "" && claim.Spec.VolumeName == "" {
-		metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, ProvisionerAnnotation, driver)
+	// A bound claim keeps these too, where nothing reads them and the map doubles its size.
+	for _, key := range []string{SelectedNodeAnnotation, ProvisionerAnnotation} {
+		if value := claim.Annotations[key]; value != "" && claim.Spec.VolumeName == "" {
+			metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, key, value)
+		}
 	}
 	return trimmed
 }
