@@ -13,8 +13,13 @@ const engine = "shared/internal/"
 var mutants = []mutant{
 	{"1-transition-is-stopped", engine + "proof/machine.go",
 		`Fate{State: providers.Unknown, Evidence: evidence + `, `Fate{State: providers.Stopped, Evidence: evidence + `},
-	{"1-unread-is-gone", engine + "proof/machine.go",
-		`Fate{State: providers.Unknown, Unread: true,`, `Fate{State: providers.Gone, Unread: true,`},
+	{"1-error-is-gone", engine + "clouds/clouds.go",
+		`inventory, err = client.Read(limited, query)`, `inventory, _ = client.Read(limited, query)
+		for _, id := range query.Machines {
+			if _, read := inventory.Machines[id]; !read && inventory.Machines != nil {
+				inventory.Machines[id] = providers.Machine{ID: id, State: providers.Gone}
+			}
+		}`},
 	{"2-no-wait-for-silence", engine + "model/verdict.go",
 		`if !c.Snapshot.Time.After(silentAt) {`, `if false {`},
 	{"2-cloud-not-asked-again", engine + "apply/prove.go",
