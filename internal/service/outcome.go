@@ -33,7 +33,9 @@ type signalRef struct {
 func (s *service) record(ctx context.Context, outcome subscriber.Outcome) {
 	cutShort := ctx.Err() != nil
 	// A look that ends in an error may have repaired something first.
-	s.reported(outcome.Report, outcome.Signals[0].Kind == events.Sweep && outcome.Err == nil && !cutShort)
+	swept := outcome.Signals[0].Kind == events.Sweep && outcome.Err == nil && !cutShort
+	s.reported(outcome.Report, swept)
+	worse := s.warned.note(outcome.Report, swept)
 	if outcome.Err != nil && cutShort && len(outcome.Report.Findings) == 0 {
 		return
 	}
@@ -43,7 +45,7 @@ func (s *service) record(ctx context.Context, outcome subscriber.Outcome) {
 	}
 
 	wrote := func(f report.Finding) bool { return f.Has(report.Done) || f.Has(report.Failed) }
-	if outcome.Repeat && !slices.ContainsFunc(outcome.Report.Findings, wrote) {
+	if outcome.Repeat && !worse && !slices.ContainsFunc(outcome.Report.Findings, wrote) {
 		return
 	}
 	s.logFindings(outcome.Report)

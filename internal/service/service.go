@@ -61,6 +61,7 @@ type service struct {
 	bus      *bus.Bus
 	schedule *schedule.Schedule
 	election *election
+	warned   warned
 	// catchingUp is set from the start of a term until its watches are current.
 	catchingUp atomic.Bool
 }

@@ -144,6 +144,27 @@ func TestWhatALookRepairedBeforeItFailedIsPublished(t *testing.T) {
 	}
 }
 
+func TestASilenceThatLastsIsPublishedWithoutWaitingForASweep(t *testing.T) {
+	url := bustest.Start(t).ClientURL()
+	next := subscribeToOutcomes(t, bustest.Connect(t, url), "prod")
+	engine := &recorder{}
+	finds := func(severity report.Severity) {
+		engine.mu.Lock()
+		defer engine.mu.Unlock()
+		silent := report.Finding{Code: report.MachineStillRunning, Severity: severity, Objects: []report.Object{{Kind: "Node", Name: "a"}}}
+		engine.report = report.Report{Findings: []report.Finding{silent}, LookAgain: []string{"a"}}
+	}
+	finds(report.Info)
+	relay, _ := relayOfOneNode()
+	start(t, newConfig(url, relay, engine.engine()))
+	next()
+
+	finds(report.Critical)
+	if got := next().Data; got.Signals[0].Kind != string(events.NodeSilent) || got.Report.Findings[0].Severity != report.Critical {
+		t.Errorf("outcome: %+v", got)
+	}
+}
+
 func TestRunGoesOnRepairingWhileNATSIsDown(t *testing.T) {
 	broker, engine := bustest.Start(t), &recorder{}
 	relay, deleteNode := relayOfOneNode()
