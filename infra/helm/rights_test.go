@@ -28,19 +28,14 @@ func (all requests) lines() sets.Set[string] {
 	return lines
 }
 
-// needed adds what access leaves to Read, which a relay does not get: a watch
-// begins with a list, and an update with a get.
 func needed(purposes ...access.Purpose) sets.Set[string] {
-	all, precedes := requests{}, map[string]string{"watch": "list", "update": "get"}
+	all := requests{}
 	for _, right := range access.Rights() {
 		if !slices.Contains(purposes, right.Purpose) {
 			continue
 		}
 		for _, verb := range right.Verbs {
 			all[request{verb, right.Group, right.Resource, right.Namespace, right.Name}] = true
-			if first := precedes[verb]; first != "" {
-				all[request{first, right.Group, right.Resource, right.Namespace, right.Name}] = true
-			}
 		}
 	}
 	return all.lines()

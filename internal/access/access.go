@@ -66,11 +66,11 @@ func Rights() []Right {
 		{Purpose: Repair, Group: coordination, Resource: "leases", Verbs: []string{"create", "patch", "delete"}, Namespace: marks.Namespace},
 		{Purpose: Repair, Resource: "events", Verbs: []string{"create"}},
 
-		{Purpose: Watch, Resource: "nodes", Verbs: []string{"watch"}},
-		{Purpose: Watch, Group: storage, Resource: "volumeattachments", Verbs: []string{"watch"}},
-		{Purpose: Watch, Group: coordination, Resource: "leases", Verbs: []string{"watch"}, Namespace: corev1.NamespaceNodeLease},
+		{Purpose: Watch, Resource: "nodes", Verbs: []string{"list", "watch"}},
+		{Purpose: Watch, Group: storage, Resource: "volumeattachments", Verbs: []string{"list", "watch"}},
+		{Purpose: Watch, Group: coordination, Resource: "leases", Verbs: []string{"list", "watch"}, Namespace: corev1.NamespaceNodeLease},
 
 		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"create"}, Namespace: marks.Namespace},
-		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"update"}, Namespace: marks.Namespace, Name: marks.LeasePrefix + "leader"},
+		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"get", "update"}, Namespace: marks.Namespace, Name: marks.LeasePrefix + "leader"},
 	}
 }
