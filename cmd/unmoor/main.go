@@ -8,6 +8,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 
 	"github.com/unmoor/unmoor/internal/cli"
+	"github.com/unmoor/unmoor/internal/settings"
 	"github.com/unmoor/unmoor/providers/aws"
 	"github.com/unmoor/unmoor/providers/gcp"
 	"github.com/unmoor/unmoor/providers/hetzner"
@@ -16,6 +17,7 @@ import (
 )
 
 func main() {
+	settings.SpareMemory()
 	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr,
 		aws.FromEnv(),
 		gcp.FromEnv(),
