@@ -28,8 +28,9 @@ func overSeeds(t *testing.T, s setup, faults ...fault) {
 // The driver frees the disk and attaches it to the next machine, while the cloud
 // still shows it on the dead one. The detach would hit the next machine.
 func TestNoDetachOnALaggingAnswerOnceTheDriverHasFinished(t *testing.T) {
-	overSeeds(t, plain.with(func(s *setup) { s.AttachTime, s.DetachTime = 600*time.Millisecond, 1100*time.Millisecond }),
-		fault{Kind: stop}, fault{Kind: cloudLags, For: time.Hour}, fault{At: 31 * time.Second, Kind: signal, Signal: events.Sweep})
+	overSeeds(t, plain.with(func(s *setup) { s.AttachTime, s.DetachTime = 600*time.Millisecond, 2500*time.Millisecond }),
+		fault{Kind: stop}, fault{Kind: cloudLags, For: time.Hour}, fault{At: 31 * time.Second, Kind: signal, Signal: events.Sweep},
+		fault{At: 31 * time.Second, Kind: signal, Signal: events.NodeSilent}, fault{At: 31 * time.Second, Kind: signal, Signal: events.MachineDown})
 }
 
 // The same, where another invocation has freed the disk and hurried its next attach.
@@ -93,8 +94,18 @@ func TestAnUntriedAttachmentDoesNotHideADeadHolder(t *testing.T) {
 }
 
 func TestTheHolderIsNotedThoughItsDiskCannotBeRead(t *testing.T) {
-	overSeeds(t, plain, fault{Kind: stop}, fault{Kind: deleteNode}, fault{Kind: cloudFails, For: time.Minute},
-		fault{Kind: signal, Signal: events.NodeDeleted}, fault{At: 20 * time.Second, Kind: stripByHand})
+	for seed := range uint64(40) {
+		inWorld(t, plain.with(func(s *setup) { s.Seed = seed }), func(t *testing.T, w *world) {
+			w.strike(stop, deleteNode, cloudFails)
+			w.intercept = func(wr write) error {
+				if wr.kind == failPod && w.made(report.NoteHolder) == 0 {
+					t.Error("the repair begins without a note")
+				}
+				return nil
+			}
+			w.sweep()
+		})
+	}
 }
 
 // A repeated note counted as progress, and hid a repair that gets nowhere from the alerts.
