@@ -32,8 +32,11 @@ func (w *world) endFaults() {
 			if m.power == cloud.Suspended {
 				w.start(m)
 			}
-			// Somebody restarts the kubelets whose Nodes were deleted wrongly.
-			m.registered = m.registered && w.Nodes.Get(m.node) != nil
+			// Somebody restarts the kubelets whose Nodes were deleted wrongly. A
+			// placeholder may stand under the name by now, but with no CSINode.
+			if w.Nodes.Get(m.node) == nil || m.plugged && w.CSINodes.Get(m.node) == nil {
+				m.registered = false
+			}
 		}
 		for _, load := range w.workloads {
 			if holder := w.holderOf(load); !w.CanForce || holder == nil || holder.power != cloud.Stopped {

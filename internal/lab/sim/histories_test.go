@@ -111,7 +111,7 @@ func checkReach(t *testing.T, counts map[string]int) {
 			down += count
 		}
 	}
-	if down*8 > counts["pod runs"] {
+	if down*6 > counts["pod runs"] {
 		t.Errorf("%d pods are excused from running, and only %d run", down, counts["pod runs"])
 	}
 }

@@ -108,6 +108,12 @@ func draw(seed uint64) history {
 	for range d.below(5) {
 		h.faults = append(h.faults, fault{At: pick(d, 0, d.between(0, at)), Kind: pick(d, background...), Target: target(), For: d.between(5*time.Second, 4*time.Minute)})
 	}
+	// Chance alone too seldom has a kubelet find the placeholder that a crash left.
+	if d.oneIn(50) {
+		h.faults = append(h.faults, fault{Kind: terminate}, fault{Kind: deleteNode},
+			fault{Kind: signal, Signal: events.NodeDeleted, Crash: crash{Write: 2*min(len(h.Workloads), 2) + 1, After: true}},
+			fault{At: time.Second, Kind: replace})
+	}
 	slices.SortStableFunc(h.faults, func(a, b fault) int { return cmp.Compare(a.At, b.At) })
 	return h
 }
