@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/unmoor/unmoor/shared/internal/apply"
 	"github.com/unmoor/unmoor/shared/internal/model"
@@ -25,6 +26,8 @@ type entry struct {
 	plan.Finding
 	// look is the one that last planned a repair, or zero.
 	look int
+	// begun is when the first repair started.
+	begun time.Time
 	// overtaken means that the repair found nothing left to do, as when another
 	// invocation made it. Nobody needs to be woken for that.
 	overtaken bool
@@ -81,7 +84,7 @@ func (l *ledger) repairedIn(finding plan.Finding) int {
 func (l *ledger) begin(finding plan.Finding, look int) {
 	if l.repairedIn(finding) == 0 {
 		finding.Actions = nil
-		l.entries[finding.Key()] = &entry{Finding: finding}
+		l.entries[finding.Key()] = &entry{Finding: finding, begun: time.Now()}
 	}
 	l.entries[finding.Key()].look = look
 }
@@ -95,6 +98,10 @@ func (l *ledger) end(finding plan.Finding, outcome apply.Outcome) {
 		} else if e.Actions[earlier].Result != report.Done || action.Result == report.Failed {
 			e.Actions[earlier] = action
 		}
+	}
+	// Drift has no date, and a deleted Node takes its Lease along.
+	if outcome.Tried && e.Since.IsZero() {
+		e.Since = e.begun
 	}
 	e.overtaken = outcome.Tried && !outcome.Stalled && !e.Has(report.Done) && !e.Has(report.Failed)
 	l.retry = l.retry || outcome.Retry

@@ -53,7 +53,7 @@ type Finding struct {
 	// Commands are shell lines for a person to run, with every argument quoted.
 	Commands []string `json:"commands,omitempty"`
 	Actions  []Action `json:"actions"`
-	// Since is when the trouble began, where that is known.
+	// Since is when the trouble began or, if that is not known, when its repair did.
 	Since time.Time `json:"since,omitzero"`
 }
 
