@@ -119,7 +119,7 @@ func (a *account) about(machine cloud.Machine, disk cloud.Disk) providers.Query 
 func (a *account) tryRead(ctx context.Context, query providers.Query) (providers.Inventory, error) {
 	a.Helper()
 	inventory, err := a.client.Read(ctx, query)
-	if err == nil && !(hasAll(inventory.Machines, query.Machines) && hasAll(inventory.Disks, query.Disks)) {
+	if err == nil && (!hasAll(inventory.Machines, query.Machines) || !hasAll(inventory.Disks, query.Disks)) {
 		a.Errorf("Read gave no error, and only %d of %d machines and %d of %d disks",
 			len(inventory.Machines), len(query.Machines), len(inventory.Disks), len(query.Disks))
 	}
