@@ -14,6 +14,8 @@ import (
 const (
 	volumesPerMachine = 3
 	fleetLimit        = 10 * time.Minute
+	// mostMachines is how many nodes the scheduler is sure to consider for a pod.
+	mostMachines = 100
 )
 
 // loss is how a fleet's recovery went.
@@ -62,15 +64,7 @@ type fleet struct {
 func (b *bench) buildFleet(t lab.T, v vendor) fleet {
 	log.Printf("fleet on %s: building a cluster", v)
 	f := fleet{Cloud: startCloud(t, v)}
-	spares := b.machines
-	if v.named == hetzner.named {
-		// It only says "not found", and the brake holds that above a third of all nodes.
-		spares *= 2
-	}
-	for i := range spares {
-		f.AddNode(fmt.Sprint("spare-", i))
-	}
-	// The spot machines come last, with their heartbeats spread over the period.
+	// The heartbeats are spread over their period.
 	start := time.Now()
 	for i := range b.machines {
 		sleepUntil(start.Add(min(heartbeatPeriod/time.Duration(b.machines), 100*time.Millisecond) * time.Duration(i)))
@@ -83,6 +77,15 @@ func (b *bench) buildFleet(t lab.T, v vendor) fleet {
 	}
 	for i, db := range f.dbs {
 		db.WaitRunningOn(f.doomed[i])
+	}
+	// Only now: with more nodes, the scheduler would pass over a pod's preferred one.
+	spares := b.machines
+	if v.named == hetzner.named {
+		// It only says "not found", and the brake holds that above a third of all nodes.
+		spares *= 2
+	}
+	for i := range spares {
+		f.AddNode(fmt.Sprint("spare-", i))
 	}
 	return f
 }

@@ -102,7 +102,7 @@ func parse(args []string) (*bench, error) {
 	}
 	flags.IntVar(&b.runs, "runs", 5, "runs of each case but the fleet")
 	flags.DurationVar(&b.limit, "limit", 0, "recovery: how long to wait for a pod (default 2m, or 9m with the method alone)")
-	flags.IntVar(&b.machines, "machines", 100, "fleet: machines lost, with three volumes each")
+	flags.IntVar(&b.machines, "machines", mostMachines, "fleet: machines lost, with three volumes each")
 	flags.IntVar(&b.nodes, "nodes", 5000, "scale: nodes, with four volumes each; lambda takes a tenth")
 	flags.DurationVar(&b.idle, "idle", 30*time.Second, "scale: how long `unmoor run` idles")
 	flags.BoolVar(&b.keep, "keep", false, "scale: measure nothing, and keep the large cluster for a profiler until Ctrl-C")
@@ -117,8 +117,10 @@ func parse(args []string) (*bench, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("%q is not a flag; try --parts=%[1]s or --help", flags.Arg(0))
-	case b.runs < 1 || b.machines < 1:
-		return nil, errors.New("--runs and --machines must be at least 1")
+	case b.runs < 1:
+		return nil, errors.New("--runs must be at least 1")
+	case b.machines < 1 || b.machines > mostMachines:
+		return nil, fmt.Errorf("--machines must be from 1 to %d", mostMachines)
 	case b.limit < 0 || b.idle < 0:
 		return nil, errors.New("--limit and --idle cannot be negative")
 	case b.nodes/10 <= b.runs || b.nodes > mostNodes:
