@@ -24,8 +24,9 @@ func TestMakeDemoRepairsRefusesAndLeavesNothingBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	rest := string(output)
+	// The deletion is not among these: the StatefulSet's controller may delete a failed pod first.
 	for _, want := range []string{
-		"KUBECONFIG=", "node-a is destroyed", "taints node-a", "force-deletes db-0", "db-0 runs on node-b",
+		"KUBECONFIG=", "node-a is destroyed", "taints node-a", "marks db-0 Failed", "db-0 runs on node-b",
 		"node-b falls silent", "MachineStillRunning", "db-0 never stopped",
 	} {
 		var found bool
