@@ -16,9 +16,10 @@ test:
 	@scripts/tools.sh plane helm moto tofu
 	go test -count=1 -p 3 -timeout 20m ./...
 
+# The linter caches findings with their paths, so a cache shared with another checkout misses nolint lines.
 lint:
 	@scripts/tools.sh lint
-	.tools/bin/golangci-lint run --allow-serial-runners
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.tools/lint-cache' .tools/bin/golangci-lint run --allow-serial-runners
 
 demo:
 	@scripts/tools.sh plane
