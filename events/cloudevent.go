@@ -69,7 +69,7 @@ func ownType(kind Kind) string { return typePrefix + string(kind) + typeVersion 
 // does not know. Every error wraps ErrMalformed.
 func DecodeSignal(payload []byte) (Signal, error) {
 	var event ownEvent[signalData]
-	if err := unmarshalWithinLimit(payload, &event); err != nil {
+	if err := unmarshal(payload, "a CloudEvent", &event); err != nil {
 		return Signal{}, err
 	}
 	signal, err := signalOf(event)
@@ -125,14 +125,4 @@ func knownTypes() string {
 		types = append(types, ownType(kind))
 	}
 	return strings.Join(types, ", ")
-}
-
-func unmarshalWithinLimit(payload []byte, into any) error {
-	if len(payload) > MaxSize {
-		return fmt.Errorf("%w: larger than the limit of %d bytes", ErrMalformed, MaxSize)
-	}
-	if err := json.Unmarshal(withoutByteOrderMark(payload), into); err != nil {
-		return fmt.Errorf("%w: not the JSON of an event: %w", ErrMalformed, err)
-	}
-	return nil
 }

@@ -53,9 +53,9 @@ func TestOwnEventsFromOtherSystemsNeedOnlyTheRequiredFields(t *testing.T) {
 
 func TestMalformedOwnEventsNameTheirFault(t *testing.T) {
 	for _, test := range []struct{ payload, fault string }{
-		{"", "not the JSON"},
-		{"[]", "not the JSON"},
-		{nodeDeletedEvent[:50], "not the JSON"},
+		{"", "not a CloudEvent in JSON"},
+		{"[]", "not a CloudEvent in JSON"},
+		{nodeDeletedEvent[:50], "not a CloudEvent in JSON"},
 		{"{}", "specversion"},
 		{`{"specversion":"1.0","type":"unmoor.sweep.v1"}`, `"id"`},
 		{ownEvent("sweep.v2", ""), "none of unmoor.sweep.v1"},

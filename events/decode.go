@@ -11,12 +11,12 @@ import (
 // ErrMalformed, and comes with the good signals of a partly malformed batch.
 func Decode(payload []byte) ([]Signal, error) {
 	var fields map[string]json.RawMessage
-	if err := unmarshalWithinLimit(payload, &fields); err != nil {
+	if err := unmarshal(payload, "an event", &fields); err != nil {
 		return nil, err
 	}
 	switch {
 	case fields["specversion"] != nil && isGoogleType(fields["type"]):
-		return DecodeGoogle(payload)
+		return decodeGoogle(payload)
 	case fields["specversion"] != nil:
 		signal, err := DecodeSignal(payload)
 		if err != nil {

@@ -49,11 +49,11 @@ func TestDecodeTellsTheFormatsApart(t *testing.T) {
 
 func TestDecodeRefusesWhatIsNoEvent(t *testing.T) {
 	for _, test := range []struct{ payload, fault string }{
-		{"", "not the JSON"},
+		{"", "not an event in JSON"},
 		{"null", "not a CloudEvent"},
 		{`{"kind":"Pod"}`, "not a CloudEvent"},
 		{`{"specversion":"1.0","id":"1","source":"s","type":"com.example.x"}`, `"com.example.x" is none of`},
-		{strings.Repeat("[", 100_000), "not the JSON"},
+		{strings.Repeat("[", 100_000), "not an event in JSON"},
 		{strings.Repeat(" ", events.MaxSize+1), "limit"},
 	} {
 		if _, err := events.Decode([]byte(test.payload)); !errors.Is(err, events.ErrMalformed) || !strings.Contains(err.Error(), test.fault) {

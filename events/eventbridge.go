@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,17 +44,12 @@ func DecodeEventBridge(payload []byte) ([]Signal, error) {
 }
 
 func decodeOneEventBridgeEvent(payload []byte) ([]Signal, error) {
-	if len(payload) > MaxSize {
-		return nil, fmt.Errorf("%w: %d bytes is over the limit of %d", ErrMalformed, len(payload), MaxSize)
-	}
 	var event eventBridgeEvent
-	if err := json.Unmarshal(withoutByteOrderMark(payload), &event); err != nil {
-		return nil, fmt.Errorf("%w: not an EventBridge event in JSON: %.200s", ErrMalformed, err.Error())
+	if err := unmarshal(payload, "an EventBridge event", &event); err != nil {
+		return nil, err
 	}
 	return event.signals()
 }
-
-func withoutByteOrderMark(payload []byte) []byte { return bytes.TrimPrefix(payload, []byte("\ufeff")) }
 
 func (e eventBridgeEvent) signals() ([]Signal, error) {
 	if e.Source == "" || e.DetailType == "" {

@@ -74,7 +74,7 @@ func TestMalformedEventBridgePayloadsNameTheCause(t *testing.T) {
 		change + `,"detail":{"instance-id":"i-*","state":"stopped"}}`:       "not an instance id",
 		change + `,"detail":{"instance-id":"\u001b[2J","state":"stopped"}}`: `"\x1b[2J"`,
 		`{"Records":[{"messageId":"m","body":"{\"Records\":[]}"}]}`:         `SQS message "m"`,
-		change + strings.Repeat(" ", events.MaxSize) + `}`:                  "over the limit",
+		change + strings.Repeat(" ", events.MaxSize) + `}`:                  "larger than the limit",
 	} {
 		signals, err := events.DecodeEventBridge([]byte(payload))
 		if len(signals) > 0 || !errors.Is(err, events.ErrMalformed) || !strings.Contains(err.Error(), cause) {

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -12,23 +11,16 @@ const (
 	googleAuditLogType = "google.cloud.audit.log.v1.written"
 )
 
-// DecodeGoogle reads a structured CloudEvent from Google Cloud: a Compute
-// Engine log entry, sent by Eventarc or by a log sink through Pub/Sub, or a
-// Pub/Sub message {"unmoor":"sweep"} from Cloud Scheduler.
-//
-// A well-formed event of no interest gives no Signal. Errors wrap ErrMalformed.
-func DecodeGoogle(payload []byte) ([]Signal, error) {
-	if err := checkGoogleSize(payload); err != nil {
-		return nil, err
-	}
+// decodeGoogle reads a CloudEvent in structured mode.
+func decodeGoogle(payload []byte) ([]Signal, error) {
 	var event struct {
 		SpecVersion string          `json:"specversion"`
 		Type        string          `json:"type"`
 		Data        json.RawMessage `json:"data"`
 		DataBase64  []byte          `json:"data_base64"`
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &event); err != nil {
-		return nil, fmt.Errorf("%w: not a CloudEvent in JSON: %.200s", ErrMalformed, err.Error())
+	if err := unmarshal(payload, "a CloudEvent", &event); err != nil {
+		return nil, err
 	}
 	if event.SpecVersion == "" || event.Type == "" {
 		return nil, fmt.Errorf("%w: a CloudEvent needs specversion and type", ErrMalformed)
@@ -39,9 +31,13 @@ func DecodeGoogle(payload []byte) ([]Signal, error) {
 	return DecodeGoogleData(event.Type, event.Data)
 }
 
-// DecodeGoogleData is DecodeGoogle for a CloudEvent that is already taken apart.
+// DecodeGoogleData reads the data of a CloudEvent from Google Cloud: a Compute
+// Engine log entry, sent by Eventarc or by a log sink through Pub/Sub, or a
+// Pub/Sub message {"unmoor":"sweep"} from Cloud Scheduler.
+//
+// A well-formed event of no interest gives no Signal. Errors wrap ErrMalformed.
 func DecodeGoogleData(eventType string, data []byte) ([]Signal, error) {
-	if err := checkGoogleSize(data); err != nil {
+	if err := checkSize(data); err != nil {
 		return nil, err
 	}
 	switch eventType {
@@ -52,13 +48,6 @@ func DecodeGoogleData(eventType string, data []byte) ([]Signal, error) {
 	default:
 		return nil, nil
 	}
-}
-
-func checkGoogleSize(payload []byte) error {
-	if len(payload) > MaxSize {
-		return fmt.Errorf("%w: larger than the limit of %d bytes", ErrMalformed, MaxSize)
-	}
-	return nil
 }
 
 func decodePubSub(data []byte) ([]Signal, error) {

@@ -53,7 +53,7 @@ func TestMalformedPayloadIsReportedAndNotRetried(t *testing.T) {
 		"JSON":                   []byte(`{"source":`),
 		"source and detail-type": []byte(`{}`),
 		"not an instance id":     awslambda.StateChange("i-*", "terminated", time.Now()),
-		"over the limit":         append(awslambda.Scheduled(), bytes.Repeat([]byte(" "), events.MaxSize)...),
+		"larger than the limit":  append(awslambda.Scheduled(), bytes.Repeat([]byte(" "), events.MaxSize)...),
 	}
 	for cause, payload := range payloads {
 		f.givesUp(payload, cause)

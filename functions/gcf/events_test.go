@@ -147,7 +147,7 @@ func TestUnreadableEventsAreDroppedAndBlockNothing(t *testing.T) {
 		{viaPubSub([]byte("sweep"), time.Now()), `{"unmoor":"sweep"}`},
 		{delivery{good.header, good.body[:len(good.body)/2]}, "not a Pub/Sub message"},
 		{delivery{good.header, nil}, "not a Pub/Sub message"},
-		{delivery{good.structured().header, []byte("<html>")}, "not the JSON of an event"},
+		{delivery{good.structured().header, []byte("<html>")}, "not an event in JSON"},
 		{delivery{http.Header{}, []byte("{}")}, "not a CloudEvent"},
 		{viaSink(logged(deleted, "node-a\x1b[2J")), `node-a\x1b[2J`},
 		// Pub/Sub takes messages of up to 10 MB.

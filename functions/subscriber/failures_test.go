@@ -16,7 +16,7 @@ import (
 func TestUnusableMessagesAreParkedAndBlockNothing(t *testing.T) {
 	withSubscriber(t, nothingToDo, func(t *testing.T, h *harness) {
 		bad := map[string]*message{
-			"not the JSON":       h.deliver([]byte("{"), 1),
+			"not a CloudEvent":   h.deliver([]byte("{"), 1),
 			"larger than":        h.deliver(bytes.Repeat([]byte(" "), events.MaxSize+1), 1),
 			"delivered 21 times": h.deliver(h.encode(events.NodeSilent, "fatal"), 21),
 		}
