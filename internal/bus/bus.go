@@ -103,16 +103,6 @@ func (b *Bus) Ready() error {
 	return nil
 }
 
-// CheckJetStream returns an error unless the account can keep streams. It writes nothing.
-func (b *Bus) CheckJetStream(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := b.js.AccountInfo(ctx); err != nil {
-		return fmt.Errorf("ask for JetStream: %w", err)
-	}
-	return nil
-}
-
 // Publish returns once the stream has the signal. Repeats of one ID are dropped.
 func (b *Bus) Publish(ctx context.Context, signal events.Signal) error {
 	payload, err := events.EncodeSignal(b.source(), signal)

@@ -43,7 +43,7 @@ to write are not required. The exit code is 1 if a check fails.`,
 		if err != nil {
 			return err
 		}
-		checks := append(a.checkCluster(cmd.Context(), config), a.checkNATS(cmd.Context(), *clusterName))
+		checks := append(a.checkCluster(cmd.Context(), config), checkNATS(cmd.Context(), *clusterName))
 		if err := format.print(a.out, checkup{report.Version, checks}, func() string { return render.Checks(checks) }); err != nil {
 			return err
 		}
@@ -102,18 +102,10 @@ func (a *app) checkRights(ctx context.Context, kube kubernetes.Interface) ([]rep
 	return checks, nil
 }
 
-func (a *app) checkNATS(ctx context.Context, clusterName string) report.Check {
-	config := bus.FromEnv(clusterName)
-	if config.URL == "" {
-		return report.Check{Name: "NATS", Health: report.Healthy, Detail: "NATS_URL is not set, so `unmoor run` uses its embedded server."}
-	}
-	connection, err := bus.Open(config, a.log)
-	if err == nil {
-		defer connection.Close()
-		err = connection.CheckJetStream(ctx)
-	}
+func checkNATS(ctx context.Context, clusterName string) report.Check {
+	summary, err := bus.Check(ctx, bus.FromEnv(clusterName))
 	if err != nil {
-		return report.Check{Name: "NATS", Health: report.Broken, Detail: err.Error(), Fix: "Point NATS_URL and its credentials at an account that has JetStream."}
+		return report.Check{Name: "NATS", Health: report.Broken, Detail: err.Error(), Fix: "Correct that. NATS_URL, if set, must lead to an account that has JetStream."}
 	}
-	return report.Check{Name: "NATS", Health: report.Healthy, Detail: "The server accepts these credentials, and has JetStream."}
+	return report.Check{Name: "NATS", Health: report.Healthy, Detail: summary + "."}
 }
