@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 const (
@@ -45,9 +46,7 @@ func (h *heartbeats) confirmSilences(ctx context.Context) {
 		default:
 			h.judge(names, renewals)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if sleep.For(ctx, pause) != nil {
 			return
 		}
 	}

@@ -60,12 +60,9 @@ func Run(ctx context.Context, config Config) {
 	}
 }
 
-// csiNodeIDsAnnotation holds the same ids as the CSINode, as a JSON object.
-const csiNodeIDsAnnotation = "csi.volume.kubernetes.io/nodeid"
-
 func deletionOf(node *corev1.Node) events.Signal {
 	signal := events.Signal{Kind: events.NodeDeleted, Node: node.Name, ProviderID: node.Spec.ProviderID}
-	if json.Unmarshal([]byte(node.Annotations[csiNodeIDsAnnotation]), &signal.CSINodeIDs) != nil {
+	if json.Unmarshal([]byte(node.Annotations[marks.NodeIDsAnnotation]), &signal.CSINodeIDs) != nil {
 		signal.CSINodeIDs = nil // The VolumeAttachments have the id too.
 	}
 	return signal

@@ -25,8 +25,8 @@ func watchNodes(kube kubernetes.Interface, changed func(old, now *corev1.Node)) 
 	return newInformer(kube, kube.CoreV1().Nodes(), changed, func(node *corev1.Node) *corev1.Node {
 		slim := &corev1.Node{ObjectMeta: identity(node.ObjectMeta)}
 		slim.Spec = corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints}
-		if ids, ok := node.Annotations[csiNodeIDsAnnotation]; ok {
-			slim.Annotations = map[string]string{csiNodeIDsAnnotation: ids}
+		if ids, ok := node.Annotations[marks.NodeIDsAnnotation]; ok {
+			slim.Annotations = map[string]string{marks.NodeIDsAnnotation: ids}
 		}
 		// An adopted placeholder has the label too, but is a real node.
 		if marks.IsPlaceholder(node) {

@@ -71,6 +71,6 @@ func Rights() []Right {
 		{Purpose: Watch, Group: coordination, Resource: "leases", Verbs: []string{"list", "watch"}, Namespace: corev1.NamespaceNodeLease},
 
 		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"create"}, Namespace: marks.Namespace},
-		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"get", "update"}, Namespace: marks.Namespace, Name: marks.LeasePrefix + "leader"},
+		{Purpose: Lead, Group: coordination, Resource: "leases", Verbs: []string{"get", "update"}, Namespace: marks.Namespace, Name: marks.LeaderLease},
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 const (
@@ -54,7 +56,7 @@ func (c *Consumer) Run(ctx context.Context, receive func(*Message)) {
 	var holder sync.WaitGroup
 	defer holder.Wait()
 	holder.Go(func() {
-		for wait(ctx, ackWait/4) {
+		for sleep.For(ctx, ackWait/4) == nil {
 			c.tellUnsettled(jetstream.Msg.InProgress)
 		}
 	})
@@ -64,7 +66,7 @@ func (c *Consumer) Run(ctx context.Context, receive func(*Message)) {
 			return
 		}
 		c.bus.log.Warn("cannot receive from NATS; trying again", "error", err)
-		wait(ctx, time.Second)
+		_ = sleep.For(ctx, time.Second)
 	}
 }
 
@@ -156,13 +158,4 @@ func (m *Message) letGo() {
 	m.consumer.mu.Lock()
 	defer m.consumer.mu.Unlock()
 	delete(m.consumer.unsettled, m.id)
-}
-
-func wait(ctx context.Context, duration time.Duration) (elapsed bool) {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -30,7 +30,7 @@ is malformed, none is run. Output and exit code are those of sweep.`,
 	format := outputFlag(cmd)
 	paths := cmd.Flags().StringArrayP("filename", "f", nil, "file with the event, or - for stdin; can be repeated")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		signals, err := a.readEvents(cmd.Context(), *paths)
+		signals, err := interruptible(cmd.Context(), func() ([]events.Signal, error) { return a.readEvents(*paths) })
 		if err != nil {
 			return err
 		}
@@ -47,30 +47,19 @@ is malformed, none is run. Output and exit code are those of sweep.`,
 	return cmd
 }
 
-// readEvents gives up when ctx ends, since a read of a terminal or pipe does not.
-func (a *app) readEvents(ctx context.Context, paths []string) ([]events.Signal, error) {
+func (a *app) readEvents(paths []string) ([]events.Signal, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("name the event with -f FILE, or -f - for stdin")
 	}
 	var all []events.Signal
-	done := make(chan error, 1)
-	go func() {
-		defer close(done)
-		for _, path := range paths {
-			signals, err := a.readEventFile(path)
-			if err != nil {
-				done <- fmt.Errorf("-f %s: %w", path, err)
-				return
-			}
-			all = append(all, signals...)
+	for _, path := range paths {
+		signals, err := a.readEventFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("-f %s: %w", path, err)
 		}
-	}()
-	select {
-	case err := <-done:
-		return all, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		all = append(all, signals...)
 	}
+	return all, nil
 }
 
 func (a *app) readEventFile(path string) ([]events.Signal, error) {

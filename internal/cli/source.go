@@ -42,30 +42,15 @@ func (s *source) read(ctx context.Context) (*shared.Snapshot, error) {
 	defer done()
 	if len(s.files) > 0 {
 		progress("reading the files")
-		return s.load(ctx)
+		return interruptible(ctx, func() (*shared.Snapshot, error) {
+			return shared.New(shared.Config{Providers: s.providers}).Load(s.files, s.in)
+		})
 	}
 	engine, err := s.engine()
 	if err != nil {
 		return nil, err
 	}
 	return engine.Observe(ctx, s.namespace, progress)
-}
-
-// load gives up at Ctrl-C, which a read of stdin would not notice.
-func (s *source) load(ctx context.Context) (*shared.Snapshot, error) {
-	var snapshot *shared.Snapshot
-	loaded := make(chan error, 1)
-	go func() {
-		var err error
-		snapshot, err = shared.New(shared.Config{Providers: s.providers}).Load(s.files, s.in)
-		loaded <- err
-	}()
-	select {
-	case err := <-loaded:
-		return snapshot, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
 
 // showProgress stays quiet for a quick read. On a terminal it rewrites one line

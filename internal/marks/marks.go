@@ -18,6 +18,8 @@ const (
 	SettingsName = "unmoor"
 	// LeasePrefix starts the name of each of unmoor's Leases.
 	LeasePrefix = "unmoor-"
+	// LeaderLease is held by the replica that works.
+	LeaderLease = LeasePrefix + "leader"
 	// DetachClaimPrefix starts the name of the Lease that claims a disk's detach.
 	DetachClaimPrefix = LeasePrefix + "detach-"
 
@@ -36,8 +38,14 @@ const (
 
 	// MissedHeartbeat is the age at which a node's Lease, renewed every 10 s, is silent.
 	MissedHeartbeat = 12 * time.Second
+)
 
-	kubeletAnnotation = "volumes.kubernetes.io/controller-managed-attach-detach"
+// Annotations that the kubelet keeps on its Node.
+const (
+	// NodeIDsAnnotation holds the same ids as the CSINode, as a JSON object.
+	NodeIDsAnnotation = "csi.volume.kubernetes.io/nodeid"
+	// KubeletAnnotation comes with a kubelet's first write.
+	KubeletAnnotation = "volumes.kubernetes.io/controller-managed-attach-detach"
 )
 
 // Taint is unmoor's out-of-service taint.
@@ -71,7 +79,7 @@ func IsPlaceholder(node *corev1.Node) bool {
 // IsAdopted reports whether a kubelet has taken over a placeholder. Its first
 // write sets its annotation and host name label, and its next one the status.
 func IsAdopted(node *corev1.Node) bool {
-	touched := node.Annotations[kubeletAnnotation] != "" || node.Labels[corev1.LabelHostname] != "" ||
+	touched := node.Annotations[KubeletAnnotation] != "" || node.Labels[corev1.LabelHostname] != "" ||
 		node.Status.NodeInfo.KubeletVersion != "" ||
 		slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
@@ -137,9 +138,7 @@ func (n *Notifier) send(ctx context.Context, m message) error {
 		if !again || try == tries {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(try) * 500 * time.Millisecond):
-		case <-ctx.Done():
+		if sleep.For(ctx, time.Duration(try)*500*time.Millisecond) != nil {
 			return err
 		}
 	}

@@ -20,9 +20,6 @@ import (
 	"github.com/unmoor/unmoor/internal/marks"
 )
 
-// LeaderLease is the Lease, in marks.Namespace, that the working replica holds.
-const LeaderLease = marks.LeasePrefix + "leader"
-
 // A standby must lead before the dead leader's node has missed a heartbeat.
 // Timings this short are affordable because the election only saves cloud
 // calls: two leaders at once are safe.
@@ -56,7 +53,7 @@ func newElection(kube kubernetes.Interface, log *slog.Logger) *election {
 		log:     log,
 		lastErr: errors.New("not read yet"),
 		LeaseLock: resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: marks.Namespace, Name: LeaderLease},
+			LeaseMeta:  metav1.ObjectMeta{Namespace: marks.Namespace, Name: marks.LeaderLease},
 			Client:     kube.CoordinationV1(),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()[:8]},
 		},

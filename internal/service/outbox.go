@@ -9,6 +9,7 @@ import (
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/bus"
 	"github.com/unmoor/unmoor/internal/metrics"
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 const outboxSize = 20_000
@@ -74,9 +75,7 @@ func (o *outbox) deliver(ctx context.Context, signal events.Signal) {
 		if attempt == 0 {
 			o.log.Warn("cannot publish; signals wait until NATS takes them", "error", err)
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
+		if sleep.For(ctx, 500*time.Millisecond) != nil {
 			return
 		}
 	}

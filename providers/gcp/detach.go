@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/api/compute/v1"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -71,7 +72,7 @@ func (c *client) await(ctx context.Context, machine resource, operation *compute
 			return fmt.Errorf("detach from %s: %w", machine.name, errUnexpectedReply)
 		}
 		// An overloaded server may end each wait at once.
-		if err := sleep(ctx, min(firstPause*time.Duration(waits), longestPause)); err != nil {
+		if err := sleep.For(ctx, min(firstPause*time.Duration(waits), longestPause)); err != nil {
 			return fmt.Errorf("wait for %s: %w", name, err)
 		}
 		latest, err := retryRead(ctx, func(ctx context.Context) (*compute.Operation, error) {

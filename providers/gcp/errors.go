@@ -13,6 +13,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/unmoor/unmoor/internal/googleauth"
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -80,7 +81,7 @@ func retryRead[T any](ctx context.Context, call func(context.Context) (*T, error
 		if seconds, badHeader := strconv.Atoi(reply.Header.Get("Retry-After")); badHeader == nil {
 			pause = time.Duration(seconds) * time.Second
 		}
-		if pause > longestPause || sleep(ctx, pause) != nil {
+		if pause > longestPause || sleep.For(ctx, pause) != nil {
 			return nil, err
 		}
 	}
@@ -94,15 +95,6 @@ func once[T any](ctx context.Context, call func(context.Context) (*T, error)) (*
 		return nil, errUnexpectedReply
 	}
 	return result, err
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // failures gathers why ids could not be read. One cause often hits many ids,

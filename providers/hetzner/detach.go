@@ -8,6 +8,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/numbered"
 	"github.com/unmoor/unmoor/providers/internal/rest"
@@ -52,7 +53,7 @@ func (c *client) await(ctx context.Context, action *hcloud.Action) error {
 		case hcloud.ActionStatusError:
 			return fmt.Errorf("%w: action %d failed: %s (%s)", providers.ErrNotDone, id, action.ErrorMessage, action.ErrorCode)
 		}
-		err := rest.Sleep(ctx, wait)
+		err := sleep.For(ctx, wait)
 		if err == nil {
 			action, _, err = c.api.Volume.Action.GetByID(ctx, id)
 		}

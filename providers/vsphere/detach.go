@@ -13,6 +13,7 @@ import (
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/vim25/types"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -126,10 +127,8 @@ func (c *client) awaitTask(ctx context.Context, ref reference) (types.TaskInfo, 
 		if err != nil || info.State == types.TaskInfoStateSuccess || info.State == types.TaskInfoStateError {
 			return info, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return info, ctx.Err()
+		if err := sleep.For(ctx, pause); err != nil {
+			return info, err
 		}
 	}
 }

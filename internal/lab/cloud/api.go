@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 // Failure is a way in which an API call goes wrong. A front renders it as its
@@ -99,10 +101,7 @@ func (m *Model) Admit(ctx context.Context, name string, write bool) Failure {
 		return Hang
 	}
 	if latency > 0 {
-		select {
-		case <-time.After(latency):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, latency)
 	}
 	return failure
 }

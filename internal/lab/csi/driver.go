@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/internal/lab/cloud"
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 // Fault is how one kind of call to the driver goes wrong. The zero value works.
@@ -176,10 +177,8 @@ func (f Fault) apply(ctx context.Context) error {
 
 func await(ctx context.Context, done func() bool) error {
 	for !done() {
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, 50*time.Millisecond) != nil {
 			return errTimeout
-		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	return nil

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 const (
@@ -45,7 +47,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if !retry || request.Method != http.MethodGet || !hasTime(ctx, wait) {
 			return t.vouch(response, body)
 		}
-		if err := Sleep(ctx, wait); err != nil {
+		if err := sleep.For(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
@@ -110,16 +112,6 @@ func retryAfter(response *http.Response, attempt int) (time.Duration, bool) {
 func hasTime(ctx context.Context, wait time.Duration) bool {
 	deadline, ok := ctx.Deadline()
 	return !ok || time.Until(deadline) > wait
-}
-
-// Sleep waits, or returns ctx's error.
-func Sleep(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // Refused reports whether the API's own error status means that it did not

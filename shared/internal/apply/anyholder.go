@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/shared/internal/plan"
 )
 
@@ -21,7 +22,7 @@ func (d *detachment) outlastLag(ctx context.Context) error {
 	if d.driverless = !driverActs; err != nil || driverActs {
 		return err
 	}
-	return sleep(ctx, secondRead)
+	return sleep.For(ctx, secondRead)
 }
 
 // quietElsewhere reports whether Kubernetes shows no sign that the disk has moved on.

@@ -7,6 +7,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/shared/internal/plan"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -83,18 +84,9 @@ func poll(ctx context.Context, interval, limit time.Duration, check func() (done
 			interval *= 2
 		}
 		// Polls that fall on the same tick share a read.
-		if err := sleep(ctx, min(time.Until(time.Now().Truncate(interval).Add(interval)), limit-waited)); err != nil {
+		if err := sleep.For(ctx, min(time.Until(time.Now().Truncate(interval).Add(interval)), limit-waited)); err != nil {
 			return false, err
 		}
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
@@ -103,7 +95,7 @@ func lastWrite(ctx context.Context) (context.Context, context.CancelFunc) {
 	const grace = 2 * time.Second
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		_ = sleep(lasting, grace)
+		_ = sleep.For(lasting, grace)
 		cancel()
 	})
 	return lasting, func() { stop(); cancel() }

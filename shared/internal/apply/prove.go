@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/batch"
 	"github.com/unmoor/unmoor/shared/internal/clouds"
@@ -93,7 +94,7 @@ func (r *repair) stillSilent(ctx context.Context, death *proof.Death) error {
 func (r *repair) watchKubelet(ctx context.Context, onReturn func()) {
 	const every = 2 * time.Second
 	i := slices.IndexFunc(r.finding.Steps, func(step plan.Step) bool { return step.Death != nil && step.Death.NodeUID != "" })
-	for i >= 0 && sleep(ctx, every) == nil {
+	for i >= 0 && sleep.For(ctx, every) == nil {
 		if is[halted](r.stillSilent(ctx, r.finding.Steps[i].Death)) {
 			onReturn()
 			return

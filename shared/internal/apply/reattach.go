@@ -7,6 +7,7 @@ import (
 
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/kube"
 	"github.com/unmoor/unmoor/shared/internal/plan"
@@ -29,7 +30,7 @@ func (l *lane) reattach(ctx context.Context, step plan.Step) error {
 		err = l.ifMissing(ctx, step, func(context.Context) error { return nil })
 	}
 	if err == nil {
-		err = sleep(ctx, secondRead)
+		err = sleep.For(ctx, secondRead)
 	}
 	if err == nil {
 		err = l.ifMissing(ctx, step, func(ctx context.Context) error { return l.markDetached(ctx, step) })

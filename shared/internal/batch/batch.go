@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/unmoor/unmoor/internal/sleep"
 )
 
 // linger lets steps that start together share a read.
@@ -83,9 +85,7 @@ func (g *Group[Query, Answer]) run(ctx context.Context, c *call[Query, Answer]) 
 	if g.Pace != nil {
 		delay = max(delay, g.Pace.Reserve().Delay())
 	}
-	select {
-	case <-time.After(delay):
-	case <-ctx.Done():
+	if sleep.For(ctx, delay) != nil {
 		return
 	}
 	g.mu.Lock()

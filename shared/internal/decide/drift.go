@@ -101,7 +101,7 @@ func (d *decider) reattach(f *finding, way *wayOff, a *model.Attachment, pods []
 func (d *decider) homeInDoubt(a *model.Attachment) bool {
 	mayBeHome := func(ref model.MachineRef) bool {
 		machine, _ := d.Machine(ref)
-		return ref != homeOf(a) && !slices.Contains([]providers.State{providers.Stopped, providers.Gone, providers.NotFound}, machine.State)
+		return ref != homeOf(a) && !proof.LooksDead(machine)
 	}
 	return len(a.Node.BadIDs) > 0 || len(d.Sharers(a.Node)) > 0 || slices.ContainsFunc(a.Node.OwnIDs(), mayBeHome)
 }

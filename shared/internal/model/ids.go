@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	translation "k8s.io/csi-translation-lib"
 
+	"github.com/unmoor/unmoor/internal/marks"
 	"github.com/unmoor/unmoor/providers"
-	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
 // MachineRef is a machine's id in its cloud. The zero value is no machine.
@@ -141,13 +141,13 @@ func inlineAsPV(pod *corev1.Pod, volume *corev1.Volume) *corev1.PersistentVolume
 
 // annotatedNodeIDs reads the copy of the CSINode's ids that the kubelet keeps on the Node.
 func annotatedNodeIDs(node *corev1.Node) (map[string]string, error) {
-	value := node.Annotations[state.NodeIDsAnnotation]
+	value := node.Annotations[marks.NodeIDsAnnotation]
 	if value == "" {
 		return nil, nil
 	}
 	var ids map[string]string
 	if err := json.Unmarshal([]byte(value), &ids); err != nil {
-		return nil, fmt.Errorf("annotation %s: %w", state.NodeIDsAnnotation, err)
+		return nil, fmt.Errorf("annotation %s: %w", marks.NodeIDsAnnotation, err)
 	}
 	return ids, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/clouds"
 	"github.com/unmoor/unmoor/shared/internal/model"
+	"github.com/unmoor/unmoor/shared/internal/proof"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
@@ -113,9 +114,7 @@ func (r *cloudReader) disks() []providers.DiskID {
 // troubled is false for a silent node whose machine runs, which is looked at
 // again and again and must cost little.
 func (r *cloudReader) troubled() bool {
-	down := func(id providers.MachineID) bool {
-		return slices.Contains([]providers.State{providers.Stopped, providers.Gone, providers.NotFound}, r.result.Machines[id].State)
-	}
+	down := func(id providers.MachineID) bool { return proof.LooksDead(r.result.Machines[id]) }
 	waits := func(pod *model.Pod) bool { return !state.Started(pod.Pod) }
 	failing := func(a *model.Attachment) bool {
 		mayHaveDrifted := a.Status.Attached && a.Volume != nil && !r.Silent(a.Node) && slices.ContainsFunc(a.Volume.PodsOn(a.Node), waits)

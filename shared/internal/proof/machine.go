@@ -27,6 +27,9 @@ func (f Fate) Dead() bool { return f.State == providers.Stopped || f.Gone() }
 // Gone reports whether the machine can never write again.
 func (f Fate) Gone() bool { return f.State == providers.Gone || f.State == providers.NotFound }
 
+// LooksDead is the cloud's bare word, before a "not found" is weighed. It permits no write.
+func LooksDead(machine providers.Machine) bool { return Fate{State: machine.State}.Dead() }
+
 // FateOf judges a machine. Recorded are the disks that Kubernetes records on it.
 func FateOf(inventory providers.Inventory, id providers.MachineID, recorded []providers.DiskID) Fate {
 	machine, read := inventory.Machines[id]

@@ -8,16 +8,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unmoor/unmoor/internal/marks"
 )
 
 // The Trim functions copy just what the rules read. That keeps a large cluster
 // small in memory, and secrets out of a saved snapshot.
 
-// Annotations that Kubernetes' storage components write.
-const (
-	NodeIDsAnnotation      = "csi.volume.kubernetes.io/nodeid"
-	AttachmentIDAnnotation = "csi.alpha.kubernetes.io/node-id"
-)
+// AttachmentIDAnnotation is the attacher's note of the node id that it used.
+const AttachmentIDAnnotation = "csi.alpha.kubernetes.io/node-id"
 
 func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
@@ -38,8 +37,7 @@ func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 func relevant(all map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range all {
-		if strings.HasPrefix(key, "unmoor/") || key == NodeIDsAnnotation || key == AttachmentIDAnnotation ||
-			key == "volumes.kubernetes.io/controller-managed-attach-detach" {
+		if strings.HasPrefix(key, "unmoor/") || key == marks.NodeIDsAnnotation || key == marks.KubeletAnnotation || key == AttachmentIDAnnotation {
 			if kept == nil {
 				kept = map[string]string{}
 			}
