@@ -28,19 +28,25 @@ func TrimPod(pod *corev1.Pod) *corev1.Pod {
 	if pod.Spec.NodeName == "" {
 		trimmed.Spec.NodeSelector, trimmed.Spec.Affinity = pod.Spec.NodeSelector, pod.Spec.Affinity
 	}
-	trimmed.Status = corev1.PodStatus{
-		Phase:                 pod.Status.Phase,
-		Reason:                pod.Status.Reason,
-		InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses),
-		ContainerStatuses:     trimStatuses(pod.Status.ContainerStatuses),
+	trimmed.Status = trimPodStatus(pod)
+	return trimmed
+}
+
+func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
+	status := corev1.PodStatus{Phase: pod.Status.Phase, Reason: pod.Status.Reason}
+	// Nearly every pod is like this, and the rules ask no more of it than Started.
+	if status.Phase == corev1.PodRunning && Started(pod) && PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue {
+		return status
 	}
+	status.InitContainerStatuses = trimStatuses(pod.Status.InitContainerStatuses)
+	status.ContainerStatuses = trimStatuses(pod.Status.ContainerStatuses)
 	for _, condition := range pod.Status.Conditions {
 		mounted := condition.Type == corev1.PodReadyToStartContainers && !Started(pod)
 		if condition.Type == corev1.PodReady || condition.Type == corev1.PodScheduled || mounted {
-			trimmed.Status.Conditions = append(trimmed.Status.Conditions, condition)
+			status.Conditions = append(status.Conditions, condition)
 		}
 	}
-	return trimmed
+	return status
 }
 
 // tolerations of a pod that has its node matter only for the out-of-service taint.

@@ -3,6 +3,7 @@ package state
 import (
 	"maps"
 	"strings"
+	"unique"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,7 @@ import (
 const AttachmentIDAnnotation = "csi.alpha.kubernetes.io/node-id"
 
 func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
+	trimmed := metav1.ObjectMeta{
 		Name:                       meta.Name,
 		Namespace:                  meta.Namespace,
 		UID:                        meta.UID,
@@ -27,11 +28,14 @@ func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 		CreationTimestamp:          meta.CreationTimestamp,
 		DeletionTimestamp:          meta.DeletionTimestamp,
 		DeletionGracePeriodSeconds: meta.DeletionGracePeriodSeconds,
-		Finalizers:                 meta.Finalizers,
 		OwnerReferences:            meta.OwnerReferences,
 		Labels:                     relevant(meta.Labels),
 		Annotations:                relevant(meta.Annotations),
 	}
+	if meta.DeletionTimestamp != nil {
+		trimmed.Finalizers = meta.Finalizers
+	}
+	return trimmed
 }
 
 func relevant(all map[string]string) map[string]string {
@@ -50,7 +54,7 @@ func relevant(all map[string]string) map[string]string {
 // TrimNode keeps all labels, since selectors may name any.
 func TrimNode(node *corev1.Node) *corev1.Node {
 	trimmed := &corev1.Node{ObjectMeta: trimMeta(&node.ObjectMeta)}
-	trimmed.Labels = node.Labels
+	trimmed.Labels = interned(node.Labels)
 	trimmed.Spec = corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints}
 	trimmed.Status.Addresses = node.Status.Addresses
 	trimmed.Status.NodeInfo.KubeletVersion = node.Status.NodeInfo.KubeletVersion
@@ -60,6 +64,15 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 		}
 	}
 	return trimmed
+}
+
+// interned shares the text of labels, most of which are the same on every node.
+func interned(labels map[string]string) map[string]string {
+	shared := make(map[string]string, len(labels))
+	for key, value := range labels {
+		shared[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+	return shared
 }
 
 // TrimLease trims a node's Lease, or one of unmoor's.
@@ -72,9 +85,10 @@ func TrimCSINode(node *storagev1.CSINode) *storagev1.CSINode {
 	return &storagev1.CSINode{ObjectMeta: trimMeta(&node.ObjectMeta), Spec: node.Spec}
 }
 
-// TrimAttachment trims a VolumeAttachment.
+// TrimAttachment always keeps the finalizers, which show that the attacher has begun.
 func TrimAttachment(attachment *storagev1.VolumeAttachment) *storagev1.VolumeAttachment {
 	trimmed := &storagev1.VolumeAttachment{ObjectMeta: trimMeta(&attachment.ObjectMeta), Spec: attachment.Spec, Status: attachment.Status}
+	trimmed.Finalizers = attachment.Finalizers
 	trimmed.Status.AttachmentMetadata = nil
 	if inline := attachment.Spec.Source.InlineVolumeSpec; inline != nil {
 		trimmed.Spec.Source.InlineVolumeSpec = new(trimVolumeSpec(inline))
