@@ -80,9 +80,8 @@ func stoppedAndDeleted(s *stage) {
 
 func forcedDetach(s *stage) {
 	s.RunDB()
-	s.Model.SetStuck(s.Volume.Disk.Num, true)
-	StoppedDriverBroken.Break(s.World)
-	s.sweep().did(report.ForceDetachDisk, report.RemoveFinalizer)
+	DetachStuck.Break(s.World)
+	s.sweep().did(DetachStuck.Actions...)
 	s.WaitRecovered()
 	s.wantDetaches(2)
 	plain, forced := s.detaches()[0], s.detaches()[1]

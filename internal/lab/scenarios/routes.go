@@ -89,6 +89,16 @@ var (
 	}
 
 	Routes = []Route{NodeStays, NodeDeleted, NodeDeletedDriverBroken, Stopped, StoppedDriverBroken, DetachFailing, Drift}
+
+	// DetachStuck is not among Routes: it takes a minute, and only EC2 can force a detach.
+	DetachStuck = Route{
+		Name: "forced detach",
+		Break: func(w *World) {
+			w.Model.SetStuck(w.Volume.Disk.Num, true)
+			StoppedDriverBroken.Break(w)
+		},
+		Actions: []report.ActionType{report.ForceDetachDisk, report.RemoveFinalizer},
+	}
 )
 
 // BreakAll gives each of Routes a world in one cluster, and breaks them all.

@@ -50,7 +50,7 @@ var table = []scenario{
 	{name: "stopped, in real time", clouds: bothKinds, play: stoppedInRealTime},
 	{name: "stopped and node deleted", clouds: bothKinds, play: stoppedAndDeleted},
 	{name: "no placeholder", clouds: anyCloud, play: noPlaceholder, alone: true},
-	{name: "forced detach", clouds: []string{"aws"}, play: forcedDetach},
+	{name: DetachStuck.Name, clouds: []string{"aws"}, play: forcedDetach},
 	{name: "pod of a job", clouds: bothKinds, play: podOfAJob},
 	{name: "tolerant pod stays", clouds: bothKinds, play: tolerantPodStays},
 	{name: "pod of the CSI controller", clouds: bothKinds, play: podOfTheCSIController, alone: true},

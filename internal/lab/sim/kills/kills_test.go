@@ -30,31 +30,29 @@ var stoppedAndDeleted = scenarios.Route{Name: "stopped and node deleted", Break:
 }}
 
 // Hetzner's routes are the longest, since its detach cannot name the machine.
-// But only on AWS is the next attach still backing off, and hurried.
+// But only on AWS is a detach forced, or the next attach still backing off, and hurried.
 var routes = []struct {
 	scenarios.Route
 	cloud string
 	// writes is the most that the route makes to Kubernetes. One victim is
 	// never killed, and fails the test if there are more.
 	writes   int
-	detaches bool
+	detaches int
 }{
-	{scenarios.StoppedDriverBroken, "hetzner", 11, true},
-	{scenarios.DetachFailing, "hetzner", 8, true},
-	{scenarios.DetachFailing, "aws", 7, true},
-	{stoppedAndDeleted, "hetzner", 5, false},
-	{scenarios.NodeStays, "hetzner", 3, false},
-	{scenarios.NodeDeleted, "hetzner", 4, false},
-	{scenarios.NodeDeletedDriverBroken, "hetzner", 5, false},
-	{scenarios.Stopped, "hetzner", 5, false},
-	{scenarios.Drift, "hetzner", 1, false},
+	{scenarios.DetachStuck, "aws", 12, 2},
+	{scenarios.StoppedDriverBroken, "hetzner", 11, 1},
+	{scenarios.DetachFailing, "hetzner", 8, 1},
+	{scenarios.DetachFailing, "aws", 7, 1},
+	{stoppedAndDeleted, "hetzner", 5, 0},
+	{scenarios.NodeStays, "hetzner", 3, 0},
+	{scenarios.NodeDeleted, "hetzner", 4, 0},
+	{scenarios.NodeDeletedDriverBroken, "hetzner", 5, 0},
+	{scenarios.Stopped, "hetzner", 5, 0},
+	{scenarios.Drift, "hetzner", 1, 0},
 }
 
-// Besides the number of a write, a victim's time may be one of these.
-const (
-	never           = 0
-	afterTheRequest = -1
-)
+// A victim dies after write n to Kubernetes, after detach request -n, or never.
+const never = 0
 
 // victim is one world, and the invocation that dies repairing it.
 type victim struct {
@@ -86,10 +84,8 @@ func TestTheNextInvocationFinishes(t *testing.T) {
 	}
 	var victims []*victim
 	for _, route := range routes {
-		for at := afterTheRequest; at <= route.writes; at++ {
-			if at != afterTheRequest || route.detaches {
-				victims = append(victims, &victim{route: route.Route, cloud: clouds[route.cloud], killAt: at, most: route.writes})
-			}
+		for at := -route.detaches; at <= route.writes; at++ {
+			victims = append(victims, &victim{route: route.Route, cloud: clouds[route.cloud], killAt: at, most: route.writes})
 		}
 	}
 	c.AfterWrite(func(write lab.Write) {
@@ -134,9 +130,9 @@ func (v *victim) play(t *testing.T, endTurn func()) {
 	v.mu.Unlock()
 	// The rest is mostly waiting, for the driver's timeout or for a claim to run out.
 	defer time.AfterFunc(2*time.Second, endTurn).Stop()
-	if v.killAt == afterTheRequest {
+	if v.killAt < never {
 		w.Cluster().WaitFor("unmoor's detach", func() bool {
-			return slices.ContainsFunc(w.Detaches(), func(op cloud.Operation) bool { return op.Disk == w.Volume.Disk.Num })
+			return len(slices.DeleteFunc(w.Detaches(), func(op cloud.Operation) bool { return op.Disk != w.Volume.Disk.Num })) >= -v.killAt
 		})
 		first.Kill()
 	}
