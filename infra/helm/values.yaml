@@ -88,6 +88,7 @@ monitoring:
 dnsPolicy: Default
 priorityClassName: system-cluster-critical
 # No memory limit: the need grows with the cluster, and peaks when many nodes die.
+# The request suits up to about 500 nodes; docs/performance.md has figures for more.
 resources:
   requests:
     cpu: 20m

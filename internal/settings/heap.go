@@ -9,7 +9,7 @@ import (
 
 const (
 	// roomyHeap is the size up to which the heap may double between collections, as usual.
-	roomyHeap = 192 << 20
+	roomyHeap = 160 << 20
 	// leastGrowth, in percent, keeps the collector from running without pause on a
 	// cluster that needs more, as it would under a memory limit.
 	leastGrowth = 15
