@@ -114,6 +114,11 @@ func (w *world) beyondRepair(load *workload) string {
 			return "its machine is not found, and no disk bears that out"
 		}
 	}
+	if slices.ContainsFunc(w.Attachments.All(), func(va *storagev1.VolumeAttachment) bool {
+		return w.volumeOf(va) == load && w.Nodes.Get(va.Spec.NodeName) == nil && w.namesSeveralMachines(va.Spec.NodeName)
+	}) {
+		return "its deleted Node's attachments name several machines"
+	}
 	pod, holder := w.podOf(load), w.holderOf(load)
 	switch {
 	case load.kind == tolerant && pod != nil && pod.Spec.NodeName != "" && !w.machineOf(pod.Spec.NodeName).power.Alive():
@@ -141,6 +146,16 @@ func (w *world) unidentifiable(node *corev1.Node, m *machine) bool {
 			id := va.Annotations[csi.NodeIDAnnotation]
 			return va.Spec.NodeName == node.Name && id != "" && id != m.id
 		})
+}
+
+func (w *world) namesSeveralMachines(node string) bool {
+	ids := map[string]bool{}
+	for _, va := range w.Attachments.All() {
+		if id := va.Annotations[csi.NodeIDAnnotation]; va.Spec.NodeName == node && id != "" {
+			ids[id] = true
+		}
+	}
+	return len(ids) > 1
 }
 
 func (w *world) hasDiskOnRecord(node string) bool {

@@ -119,7 +119,10 @@ func (w *world) auditWrite(in *invocation, wr write) {
 func (w *world) auditRelease(wr write, name string) {
 	m, node := w.machineOf(name), w.Nodes.Get(name)
 	for _, load := range w.workloads {
-		if w.Attachments.Get(attachmentName(load, name)) != nil && w.holds(m.num, load.disk) {
+		// A pod that tolerates the taint keeps its attachment, and the record with it.
+		pod := w.podOf(load)
+		kept := load.kind == tolerant && pod != nil && pod.Spec.NodeName == name && active(pod)
+		if !kept && w.Attachments.Get(attachmentName(load, name)) != nil && w.holds(m.num, load.disk) {
 			w.released[load] = m
 		}
 	}
@@ -159,7 +162,7 @@ func (w *world) auditDetach(wr write) {
 		if earlier.attach || earlier.disk != r.disk {
 			continue
 		}
-		stuck = stuck || earlier.machine == r.machine && time.Since(earlier.sent) >= forceAfter-proofLife
+		stuck = stuck || earlier.machine == r.machine && time.Since(earlier.sent) >= forceAfter
 		if earlier.by == cloud.API && (!r.force || earlier.force) && errors.Is(w.outcome(earlier), errUnderWay) {
 			w.violate("rule 6: %s, while unmoor's last detach is in flight", wr)
 		}

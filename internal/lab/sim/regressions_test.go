@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/lab/sim/memkube"
@@ -53,7 +54,10 @@ func TestACrashBeforeAForcedDetachDoesNotRuleItOut(t *testing.T) {
 		if !w.sweep().crashed {
 			t.Fatal("no crash")
 		}
-		if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+		if w.sweep(); w.made(report.ForceDetachDisk) != 1 {
+			t.Error("the next sweep does not force the detach")
+		}
+		if !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
 			t.Error("the pod does not run")
 		}
 	})
@@ -219,4 +223,87 @@ func TestNoFinalizerComesOffOnAnAnswerFromBeforeTheAttach(t *testing.T) {
 			w.sweep()
 		})
 	}
+}
+
+// slowOnce holds up the first answer to one kind of request.
+func (w *world) slowOnce(verb, resource string, delay time.Duration) {
+	w.slowAnswer = func(request memkube.Request) time.Duration {
+		if request.Verb != verb || request.Resource != resource {
+			return 0
+		}
+		w.slowAnswer = nil
+		return delay
+	}
+}
+
+// A new machine has the node's name. Between two of a look's lists it starts a
+// pod and its Node is deleted, so that the earlier list speaks only of the old machine.
+func TestADeletedNodeIsNotJudgedByListsFromBeforeItsDeletion(t *testing.T) {
+	t.Run("pods", func(t *testing.T) {
+		inWorld(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }), func(t *testing.T, w *world) {
+			w.strike(stop, replace)
+			w.run(time.Until(w.machineOf("node-0").readyAt) - 2*time.Second)
+			w.slowOnce("list", "pods", 8*time.Second)
+			w.startSweep(crash{})
+			if w.run(4 * time.Second); w.runningOn(w.workloads[1]) == nil {
+				t.Fatal("the controller has not started")
+			}
+			w.strike(deleteNode)
+		})
+	})
+	t.Run("attachments", func(t *testing.T) {
+		inWorld(t, plain, func(t *testing.T, w *world) {
+			w.strike(terminate, replace)
+			w.run(2*shortestBoot + time.Second)
+			w.slowOnce("list", "volumeattachments", 8*time.Second)
+			w.startSweep(crash{})
+			w.run(time.Second)
+			w.do(func() {
+				w.Attachments.Edit("statefulset0-on-node-0", func(va *storagev1.VolumeAttachment) { va.Status.Attached = false })
+			})
+			if !w.runUntil(5*time.Second, w.podRuns) {
+				t.Fatal("the pod has not started")
+			}
+			w.strike(deleteNode)
+		})
+	})
+}
+
+// The plain detach goes out well after the time in its claim.
+func TestTheMinuteBeforeAForcedDetachCountsFromTheRequest(t *testing.T) {
+	for _, crashes := range []bool{false, true} {
+		detachJams.follow(t, func(t *testing.T, w *world) {
+			w.slowOnce("create", "leases", 15*time.Second)
+			sent := map[report.ActionType]time.Time{}
+			w.intercept = func(wr write) error {
+				if in := w.invocations[0]; crashes && wr.kind == report.DetachDisk {
+					in.crash = crash{Write: in.writes + 1, After: true}
+				}
+				sent[wr.kind] = time.Now()
+				return nil
+			}
+			if w.sweep().crashed != crashes {
+				t.Fatal("want a crash:", crashes)
+			}
+			if w.sweep(); !w.runUntil(time.Minute, w.podRuns) {
+				t.Error("the pod does not run")
+			}
+			if waited := sent[report.ForceDetachDisk].Sub(sent[report.DetachDisk]); waited < forceAfter {
+				t.Errorf("forced %s after the plain detach", waited)
+			}
+		})
+	}
+}
+
+// A request sent late in its claim's life could still be on its way when that ends.
+func TestNoDetachOnAClaimThatTookTooLongToWrite(t *testing.T) {
+	stray.follow(t, func(t *testing.T, w *world) {
+		w.slowOnce("create", "leases", 15*time.Second)
+		if w.sweep(); w.made(claimDetach) == 0 || w.made(report.DetachDisk) > 0 {
+			t.Errorf("%d claims and %d detaches", w.made(claimDetach), w.made(report.DetachDisk))
+		}
+		if w.sweep(); !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
+			t.Error("the pod does not run")
+		}
+	})
 }

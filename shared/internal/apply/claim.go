@@ -16,9 +16,10 @@ import (
 const (
 	// sendTimeout bounds the wait for the cloud's answer to a detach.
 	sendTimeout = 20 * time.Second
-	// claimLife is how long a detach is taken to be in flight though the cloud does
-	// not show it. It is also how long a plain one must be stuck before it is forced.
+	// claimLife is how long a detach is taken to be in flight though the cloud does not show it.
 	claimLife = 60 * time.Second
+	// sendWindow is how long after the time in its claim a detach may still be sent.
+	sendWindow = claimLife - 2*sendTimeout
 )
 
 var errClaimTaken = errors.New("another invocation has claimed the detach")

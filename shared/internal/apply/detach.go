@@ -18,6 +18,8 @@ import (
 const (
 	// pendingPatience is how long a step waits for a pending operation. It outlasts a claim.
 	pendingPatience = claimLife + 5*time.Second
+	// forceAfter is how long a plain detach must be stuck before it is forced.
+	forceAfter = 60 * time.Second
 	// claimMemory is how long an old claim can date a detach that is still stuck.
 	claimMemory = 15 * time.Minute
 )
@@ -31,7 +33,8 @@ type detachment struct {
 	force   bool
 
 	// sent means that a request of this step's may have reached the cloud.
-	sent bool
+	sent   bool
+	sentAt time.Time
 	// sendErr is why its fate is unknown.
 	sendErr error
 	// driverless means that no failing attachment shows the disk to be where it was.
@@ -47,11 +50,15 @@ func (l *lane) detach(ctx context.Context, step plan.Step) error {
 		return err
 	}
 	advance := func() (bool, error) { return d.advance(ctx) }
-	done, err := poll(ctx, cloudPoll, pendingPatience, advance)
+	patience := pendingPatience
+	if d.volume.Traits.CanForce {
+		patience += sendWindow
+	}
+	done, err := poll(ctx, cloudPoll, patience, advance)
 	if !done && err == nil && d.claim != nil {
 		// The wait for an earlier claim does not count against this one.
 		claim, _ := state.DetachClaimFrom(d.claim)
-		done, err = poll(ctx, cloudPoll, pendingPatience-time.Since(claim.Since), advance)
+		done, err = poll(ctx, cloudPoll, patience-time.Since(claim.Since), advance)
 	}
 	switch {
 	case done || err != nil:
@@ -114,12 +121,22 @@ func (d *detachment) whileStuck(ctx context.Context, lease *coordinationv1.Lease
 		return false, errors.New("even a forced detach has not finished; only the cloud's support can free the disk")
 	case d.force:
 		return d.send(ctx, lease)
+	case time.Since(d.latestSend(claim)) < forceAfter:
+		return false, nil
 	}
 	d.detachStuck = true
 	if d.sent {
 		return true, underWay("sent, and stuck for a minute")
 	}
 	return true, needless("a detach has been stuck for a minute")
+}
+
+// latestSend is when the claim's request went out or, if another invocation's, the last that it can have.
+func (d *detachment) latestSend(claim state.DetachClaim) time.Time {
+	if d.sentAt.After(claim.Since) {
+		return d.sentAt
+	}
+	return claim.Since.Add(sendWindow)
 }
 
 func (d *detachment) claimFor(ctx context.Context, seen *coordinationv1.Lease, lasts time.Duration, forced bool) error {
@@ -136,14 +153,14 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	if quiet, err := d.quietElsewhere(ctx); !quiet {
 		return false, err
 	}
+	// However slow the claim and the reads are, the request must go out early in the claim's life.
+	claimed, cancel := context.WithTimeoutCause(ctx, sendWindow, errStaleProof)
+	defer cancel()
 	if err := d.claimFor(ctx, seen, claimLife, false); errors.Is(err, errClaimTaken) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	// However slow the reads are, the request must go out early in the claim's life.
-	claimed, cancel := context.WithTimeoutCause(ctx, claimLife-2*sendTimeout, errStaleProof)
-	defer cancel()
 	if err = d.outlastLag(claimed); err == nil {
 		err = d.proven(claimed, d.step, d.query(), func(fresh context.Context, inventory providers.Inventory) error {
 			if !d.stillHeld(inventory) {
@@ -196,7 +213,7 @@ func (d *detachment) request(ctx context.Context, inventory providers.Inventory)
 	if errors.Is(err, providers.ErrNotDone) {
 		return err
 	}
-	d.sent, d.sendErr, d.detached = true, err, err == nil
+	d.sent, d.sentAt, d.sendErr, d.detached = true, time.Now(), err, err == nil
 	return nil
 }
 

@@ -148,6 +148,13 @@ func TestIdentities(t *testing.T) {
 			named(w.Nodes, "b").Spec.ProviderID = "cloud://vm-a"
 			w.csiID("b", "vm-a")
 		}), "NodeIDMismatch"},
+		{"a deleted Node's attachments name two dead machines", dead(func(w *world) {
+			w.addDatabase("later", "a")
+			w.Attachments[1].Annotations[state.AttachmentIDAnnotation] = "vm-next"
+			w.disk("vol-later")
+			w.machine("vm-next", providers.Gone)
+			w.deleteNode("a")
+		}), "NodeIDMismatch"},
 		{"a providerID that names no cloud, and a name that agrees", func(w *world) {
 			w.kill("a", providers.Stopped)
 			named(w.Nodes, "a").Spec.ProviderID = "k3s://a"

@@ -93,6 +93,11 @@ func (d *decider) mismatch(node *model.Node) *finding {
 	default:
 		f.says("The ids of node %s name different machines: %s.", node.Name, strings.Join(ids, " and "))
 	}
+	if node.Deleted && len(sharers) == 0 {
+		f.Remedy = "The Node is deleted, so nothing says which of those machines was its last. Make sure that none of them has these disks mounted, then delete the node's VolumeAttachments."
+		f.suggests("kubectl", "get", "volumeattachments")
+		return f
+	}
 	f.Remedy = "If the CSI id is wrong, let the CSI node plugin on " + node.Name + " reach its own machine's metadata service, not through a gateway, and restart it. " +
 		"If the providerID is out of date, drain the node, delete it and restart its kubelet. Deleting the VolumeAttachment only repeats the fault."
 	f.suggests("kubectl", "get", "node/"+node.Name, "csinode/"+node.Name, "-o", "yaml")

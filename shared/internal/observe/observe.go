@@ -25,11 +25,16 @@ type Observer struct {
 }
 
 // Cluster reads Kubernetes' side, but for the settings.
-func (o Observer) Cluster(ctx context.Context, scope Scope) (*state.Snapshot, error) {
+func (o Observer) Cluster(ctx context.Context, scope Scope) (s *state.Snapshot, err error) {
 	if scope.All {
-		return o.everything(ctx)
+		s, err = o.everything(ctx)
+	} else {
+		s, err = o.around(ctx, scope)
 	}
-	return o.around(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	return s, o.rereadDeleted(ctx, s)
 }
 
 // everything reads an object before those that it refers to, so that one which
