@@ -129,6 +129,8 @@ func (w *world) beyondRepair(load *workload) string {
 		return "another cluster has its disk"
 	case holder.power.Alive() && w.Attachments.Get(attachmentName(load, holder.node)) == nil:
 		return "a live machine has its disk"
+	case holder.power.Alive() && w.beliefIn(load, holder.node) == nil && w.reported(report.VolumeInUseElsewhere, load.name):
+		return "a live machine has its disk, by an attachment that Kubernetes has forgotten"
 	case holder.retired && w.Nodes.Get(holder.node) != nil && w.Nodes.Get(holder.node).Spec.ProviderID == providerPrefix+holder.id:
 		return "a Node with a new kubelet still names its disk's holder"
 	case !holder.power.Alive() && !w.Tagged && w.released[load] != holder && !w.recorded(holder):

@@ -151,7 +151,9 @@ func (w *world) idsDisagree(node *corev1.Node) bool {
 
 func (w *world) auditDetach(wr write) {
 	r := wr.detach
-	switch m := find(w.machines, func(m *machine) bool { return m.num == r.machine }); {
+	m := find(w.machines, func(m *machine) bool { return m.num == r.machine })
+	destroyed := m != nil && m.power == cloud.Terminated
+	switch {
 	case m == nil:
 		w.violate("rule 4: %s, from another cluster's machine", wr)
 	case m.power.Alive() && due(m.bootedAt):
@@ -163,7 +165,9 @@ func (w *world) auditDetach(wr write) {
 			continue
 		}
 		stuck = stuck || earlier.machine == r.machine && time.Since(earlier.sent) >= forceAfter
-		if earlier.by == cloud.API && (!r.force || earlier.force) && errors.Is(w.outcome(earlier), errUnderWay) {
+		// A machine that is destroyed lets go at once, and a request that names it has nothing left to do.
+		moot := w.DetachNamesMachine && earlier.machine == r.machine && destroyed
+		if earlier.by == cloud.API && !moot && (!r.force || earlier.force) && errors.Is(w.outcome(earlier), errUnderWay) {
 			w.violate("rule 6: %s, while unmoor's last detach is in flight", wr)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/unmoor/unmoor/events"
+	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/internal/lab/sim/memkube"
 	"github.com/unmoor/unmoor/internal/marks"
 	"github.com/unmoor/unmoor/shared/report"
@@ -304,6 +305,80 @@ func TestNoDetachOnAClaimThatTookTooLongToWrite(t *testing.T) {
 		}
 		if w.sweep(); !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
 			t.Error("the pod does not run")
+		}
+	})
+}
+
+// After the look, a new machine takes the name, starts a pod, and loses its Node too.
+func TestAnOldLookAtADeletedNodeIsNotActedOn(t *testing.T) {
+	inWorld(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }), func(t *testing.T, w *world) {
+		w.strike(terminate, deleteNode)
+		w.slowOnce("get", "configmaps", shortestBoot+8*time.Second)
+		w.startSweep(crash{})
+		w.run(time.Second)
+		w.strike(replace)
+		w.do(func() { w.machineOf("node-0").readyAt = time.Now().Add(shortestBoot) })
+		if w.run(shortestBoot + 2*time.Second); w.runningOn(w.workloads[1]) != w.machineOf("node-0") {
+			t.Fatal("the controller has not started")
+		}
+		w.strike(deleteNode)
+	})
+}
+
+// The attachment is deleted while the detach from the name's old machine waits out the cloud's lag.
+func TestTheDriverGoesFirstThoughItsTurnComesAfterThePlan(t *testing.T) {
+	reusedName.follow(t, func(t *testing.T, w *world) {
+		w.strike(driverHangs)
+		w.startSweep(crash{})
+		w.run(2 * time.Second)
+		w.do(func() { w.Attachments.Delete("statefulset0-on-node-0", 0) })
+		if w.run(12 * time.Second); w.made(claimDetach) == 0 || w.made(report.DetachDisk) > 0 {
+			t.Errorf("%d claims and %d detaches", w.made(claimDetach), w.made(report.DetachDisk))
+		}
+	})
+}
+
+// The claim's owner died before its request, and the detach that is stuck is a later one of the driver's.
+func TestAClaimThatLedToNothingDatesNoDetach(t *testing.T) {
+	detachJams.follow(t, func(t *testing.T, w *world) {
+		crashAfter(claimDetach)(w)
+		w.run(45 * time.Second)
+		w.do(func() {
+			w.send(&request{disk: w.workloads[0].disk, machine: w.machineOf("node-0").num, by: cloud.Driver}, 0)
+		})
+		if w.sweep(); w.made(report.ForceDetachDisk) != 1 {
+			t.Error("the detach is not forced")
+		}
+	})
+}
+
+// Each invocation is cut off long before the minute is over.
+func TestShortInvocationsComeToTheForcedDetach(t *testing.T) {
+	detachJams.follow(t, func(t *testing.T, w *world) {
+		for range 8 {
+			in := w.startSweep(crash{})
+			w.run(20 * time.Second)
+			in.cancel()
+			w.await(in)
+		}
+		if w.made(report.DetachDisk) != 1 || w.made(report.ForceDetachDisk) != 1 {
+			t.Errorf("%d plain and %d forced detaches", w.made(report.DetachDisk), w.made(report.ForceDetachDisk))
+		}
+	})
+}
+
+// Node and pod are deleted just after the write that repairs drift, and that attach is retried before the next pod's.
+func TestAnAttachmentThatKubernetesForgetsIsNamed(t *testing.T) {
+	drift.follow(t, func(t *testing.T, w *world) {
+		w.strike(driverFails)
+		w.startSweep(crash{})
+		w.runUntil(time.Minute, func() bool { return w.made(report.Reattach) > 0 })
+		w.strike(deleteNode)
+		w.do(func() { w.Pods.Delete("statefulset0-0", 0) })
+		w.run(20 * time.Second)
+		w.do(func() { w.tasks["statefulset0-on-node-0"].retry.at = time.Now().Add(time.Second) })
+		if w.checkRecovery(); w.made(report.Reattach) != 1 || !w.reported(report.VolumeInUseElsewhere, "statefulset0-on-node-0") {
+			t.Errorf("the last sweep reports %v", w.lastSweep.Findings)
 		}
 	})
 }

@@ -52,7 +52,8 @@ var (
 		w.model.SetBehaviour(cloud.Behaviour{AttachTime: time.Hour})
 		w.send(&request{attach: true, disk: w.workloads[0].disk, machine: w.machineOf("node-1").num, by: cloud.Driver}, 0)
 	}, "is still pending"}
-	homeStops = change{"the machine stops", func(w *world) { w.setPower(w.machineOf("node-0"), cloud.Stopped) }, "not running any more"}
+	homeStops     = change{"the machine stops", func(w *world) { w.setPower(w.machineOf("node-0"), cloud.Stopped) }, "not running any more"}
+	homeIsDeleted = change{"the Node is deleted", func(w *world) { w.Nodes.Delete("node-0", 0) }, "has been deleted"}
 )
 
 func TestTheEngineRefusesAWriteWhenAWitnessChanges(t *testing.T) {
@@ -73,7 +74,7 @@ func TestTheEngineRefusesAWriteWhenAWitnessChanges(t *testing.T) {
 		{report.RemoveFinalizer, detachFails, []change{paused, diskIsBusy}},
 		{report.RemoveFinalizer, nodeDeleted, []change{paused, diskIsBack, diskIsBusy}},
 		{report.RetryAttach, stray, []change{paused}},
-		{report.Reattach, drift, []change{paused, diskTurnsUp, diskIsTaken, homeStops}},
+		{report.Reattach, drift, []change{paused, diskTurnsUp, diskIsTaken, homeStops, homeIsDeleted}},
 	} {
 		last := lastPauseReadBefore(t, c.route, c.write)
 		for _, each := range c.changes {

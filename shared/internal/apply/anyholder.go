@@ -44,6 +44,9 @@ func (d *detachment) quietElsewhere(ctx context.Context) (bool, error) {
 
 // stillQuiet is the last look before the request, at the driver's detach too.
 func (d *detachment) stillQuiet(ctx context.Context) (bool, error) {
+	if err := d.notTheDriversTurn(ctx); err != nil {
+		return false, err
+	}
 	if !d.volume.Traits.DetachNamesMachine && !d.driverless {
 		if driverActs, err := d.awaitDriver(ctx, d.volume); !driverActs {
 			return false, err

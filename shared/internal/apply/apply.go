@@ -81,7 +81,7 @@ type repair struct {
 
 	mu       sync.Mutex
 	outcome  Outcome
-	kubelets map[string]*batch.Group[struct{}, kubelet]
+	kubelets map[string]*kubeletWitness
 	// unprompted means that the placeholder was refused.
 	unprompted bool
 }
@@ -89,7 +89,7 @@ type repair struct {
 // Apply takes the finding's steps, stage by stage. It calls onReturn if the dead
 // node's kubelet comes back meanwhile.
 func (a *Applier) Apply(ctx context.Context, finding plan.Finding, onReturn func()) Outcome {
-	r := &repair{Applier: a, finding: finding, kubelets: map[string]*batch.Group[struct{}, kubelet]{}}
+	r := &repair{Applier: a, finding: finding, kubelets: map[string]*kubeletWitness{}}
 	r.outcome.Actions = slices.Clone(finding.Actions)
 	if a.dryRun {
 		return r.outcome

@@ -33,10 +33,11 @@ type detachment struct {
 	force   bool
 
 	// sent means that a request of this step's may have reached the cloud.
-	sent   bool
-	sentAt time.Time
+	sent bool
 	// sendErr is why its fate is unknown.
 	sendErr error
+	// pendingSince is when this step first saw the cloud at work on a detach, if it still is.
+	pendingSince time.Time
 	// driverless means that no failing attachment shows the disk to be where it was.
 	driverless bool
 }
@@ -91,6 +92,11 @@ func (d *detachment) advance(ctx context.Context) (done bool, err error) {
 		return true, d.finish(ctx)
 	}
 	d.hindered = true
+	if !holder.Detaching {
+		d.pendingSince = time.Time{}
+	} else if d.pendingSince.IsZero() {
+		d.pendingSince = time.Now()
+	}
 	lease, claim, err := d.readClaim(ctx, d.volume)
 	if err != nil || !claim.Expired(time.Now()) {
 		return false, err
@@ -109,40 +115,36 @@ func (d *detachment) advance(ctx context.Context) (done bool, err error) {
 }
 
 // whileStuck deals with a detach that has begun, and for which no claim is in force.
+// Only the cloud dates it: a claim's request may never have gone out.
 func (d *detachment) whileStuck(ctx context.Context, lease *coordinationv1.Lease, claim state.DetachClaim) (done bool, err error) {
+	since, dated := d.pendingSince, claim.Pending && claim.Machine == d.machine && time.Since(claim.Since) <= claimMemory
+	if dated {
+		since = claim.Since
+	}
 	switch {
-	case claim.Machine != d.machine || time.Since(claim.Since) > claimMemory:
-		// Nothing says when the driver sent it, so count from now.
-		if err := d.claimFor(ctx, lease, claimLife, false); !errors.Is(err, errClaimTaken) {
-			return false, err
-		}
-		return false, nil
-	case claim.Forced:
+	case dated && claim.Forced:
 		return false, errors.New("even a forced detach has not finished; only the cloud's support can free the disk")
 	case d.force:
 		return d.send(ctx, lease)
-	case time.Since(d.latestSend(claim)) < forceAfter:
+	case time.Since(since) >= forceAfter:
+		d.detachStuck = true
+		if d.sent {
+			return true, underWay("sent, and stuck for a minute")
+		}
+		return true, needless("a detach has been stuck for a minute")
+	case dated || d.sent:
 		return false, nil
 	}
-	d.detachStuck = true
-	if d.sent {
-		return true, underWay("sent, and stuck for a minute")
+	// This invocation may end before the minute does.
+	if err := d.claimFor(ctx, lease, state.DetachClaim{Since: since, Lasts: claimLife, Pending: true}); !errors.Is(err, errClaimTaken) {
+		return false, err
 	}
-	return true, needless("a detach has been stuck for a minute")
+	return false, nil
 }
 
-// latestSend is when the claim's request went out or, if another invocation's, the last that it can have.
-func (d *detachment) latestSend(claim state.DetachClaim) time.Time {
-	if d.sentAt.After(claim.Since) {
-		return d.sentAt
-	}
-	return claim.Since.Add(sendWindow)
-}
-
-func (d *detachment) claimFor(ctx context.Context, seen *coordinationv1.Lease, lasts time.Duration, forced bool) error {
-	return d.writeClaim(ctx, seen, state.DetachClaim{
-		Cloud: d.volume.Cloud, Disk: d.volume.Disk, Machine: d.machine, Since: time.Now(), Lasts: lasts, Forced: forced,
-	})
+func (d *detachment) claimFor(ctx context.Context, seen *coordinationv1.Lease, claim state.DetachClaim) error {
+	claim.Cloud, claim.Disk, claim.Machine = d.volume.Cloud, d.volume.Disk, d.machine
+	return d.writeClaim(ctx, seen, claim)
 }
 
 // send claims the disk first, so that the proof is younger than any other detach.
@@ -156,7 +158,7 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	// However slow the claim and the reads are, the request must go out early in the claim's life.
 	claimed, cancel := context.WithTimeoutCause(ctx, sendWindow, errStaleProof)
 	defer cancel()
-	if err := d.claimFor(ctx, seen, claimLife, false); errors.Is(err, errClaimTaken) {
+	if err := d.claimFor(ctx, seen, state.DetachClaim{Since: time.Now(), Lasts: claimLife, Pending: d.force}); errors.Is(err, errClaimTaken) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -178,7 +180,7 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 	case d.force && d.sendErr == nil:
 		// Not before: a crash would leave a claim that rules out the force for good.
 		// If this write fails, it is sent once more, to the same dead machine.
-		_ = d.claimFor(ctx, d.claim, claimLife, true)
+		_ = d.claimFor(ctx, d.claim, state.DetachClaim{Since: time.Now(), Lasts: claimLife, Pending: true, Forced: true})
 	}
 	if errors.Is(err, providers.ErrNotDone) && d.overtaken(ctx) {
 		return false, nil
@@ -187,6 +189,18 @@ func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done
 		return false, err
 	}
 	return d.advance(ctx)
+}
+
+// notTheDriversTurn halts a detach that was planned because the driver had none to make, if it has now.
+func (d *detachment) notTheDriversTurn(ctx context.Context) error {
+	if d.volume.AwaitDriver || d.volume.Attachment.Name == "" {
+		return nil
+	}
+	attachment, err := d.attachments.get(ctx, d.volume.Attachment)
+	if attachment != nil && attachment.DeletionTimestamp != nil {
+		return halted("the attachment has been deleted meanwhile, so the driver goes first")
+	}
+	return err
 }
 
 func (d *detachment) stillHeld(inventory providers.Inventory) bool {
@@ -213,7 +227,7 @@ func (d *detachment) request(ctx context.Context, inventory providers.Inventory)
 	if errors.Is(err, providers.ErrNotDone) {
 		return err
 	}
-	d.sent, d.sentAt, d.sendErr, d.detached = true, time.Now(), err, err == nil
+	d.sent, d.sendErr, d.detached = true, err, err == nil
 	return nil
 }
 
@@ -241,7 +255,7 @@ func (d *detachment) finish(ctx context.Context) error {
 	case err != nil:
 	case driverActs:
 		// A call of the driver's may be in flight too. If this write fails, the longer claim stands.
-		_ = d.claimFor(ctx, d.claim, plan.DriverPatience, false)
+		_ = d.claimFor(ctx, d.claim, state.DetachClaim{Since: time.Now(), Lasts: plan.DriverPatience})
 	default:
 		d.releaseClaim(ctx)
 	}

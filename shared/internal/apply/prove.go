@@ -5,18 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
-	"github.com/unmoor/unmoor/shared/internal/batch"
 	"github.com/unmoor/unmoor/shared/internal/clouds"
 	"github.com/unmoor/unmoor/shared/internal/plan"
-	"github.com/unmoor/unmoor/shared/internal/proof"
 )
 
 // proofLife is how long after the witnesses were asked a write may rest on their
@@ -24,11 +17,6 @@ import (
 const proofLife = 10 * time.Second
 
 var errStaleProof = errors.New("the API server or the cloud answered too slowly for the answer to be acted on")
-
-type kubelet struct {
-	node  *corev1.Node
-	lease *coordinationv1.Lease
-}
 
 // unpaused reads the pause afresh.
 func (r *repair) unpaused(ctx context.Context) error {
@@ -70,50 +58,14 @@ func (r *repair) proven(ctx context.Context, step plan.Step, query providers.Que
 	return write(fresh, inventory)
 }
 
-// onDeath is proven for a write that needs nothing else from the cloud.
+// onDeath is proven for a write that lets go of a node's pods or volumes.
 func (r *repair) onDeath(ctx context.Context, step plan.Step, write func(context.Context) error) error {
-	return r.proven(ctx, step, providers.Query{}, func(ctx context.Context, _ providers.Inventory) error { return write(ctx) })
-}
-
-func (r *repair) stillSilent(ctx context.Context, death *proof.Death) error {
-	if death.Node == "" {
-		return nil
-	}
-	seen, err := r.kubeletReader(death.Node).Do(ctx, struct{}{})
-	if err != nil {
-		return err
-	}
-	if dissent := death.KubeletDissents(seen.node, seen.lease); dissent != "" {
-		return halted(dissent)
-	}
-	return nil
-}
-
-// watchKubelet calls onReturn if a tainted node shows life before ctx ends. A
-// step would notice too, but may first wait a minute for the driver or the cloud.
-func (r *repair) watchKubelet(ctx context.Context, onReturn func()) {
-	const every = 2 * time.Second
-	i := slices.IndexFunc(r.finding.Steps, func(step plan.Step) bool { return step.Death != nil && step.Death.NodeUID != "" })
-	for i >= 0 && sleep.For(ctx, every) == nil {
-		if is[halted](r.stillSilent(ctx, r.finding.Steps[i].Death)) {
-			onReturn()
-			return
+	return r.proven(ctx, step, providers.Query{}, func(ctx context.Context, _ providers.Inventory) error {
+		if r.lostSightOf(step.Death) {
+			return halted(fmt.Sprintf("another machine may have been node %s since the last look", step.Death.Node))
 		}
-	}
-}
-
-func (r *repair) kubeletReader(name string) *batch.Group[struct{}, kubelet] {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.kubelets[name] == nil {
-		r.kubelets[name] = &batch.Group[struct{}, kubelet]{Read: func(ctx context.Context, _ struct{}) (seen kubelet, err error) {
-			if seen.node, err = r.kube.Nodes().Get(ctx, name); err == nil {
-				seen.lease, err = r.kube.NodeLeases().Get(ctx, name)
-			}
-			return seen, err
-		}}
-	}
-	return r.kubelets[name]
+		return write(ctx)
+	})
 }
 
 // readCloud fails only if one of the query's own ids has no answer.

@@ -61,6 +61,13 @@ func (l *lane) ifMissing(ctx context.Context, step plan.Step, write func(context
 		case inventory.Machines[volume.Home].State != providers.Running:
 			return halted("the node's machine is not running any more")
 		}
+		// Kubernetes would forget the attachment, and not ask for it again.
+		switch node, err := l.kube.Nodes().Get(ctx, volume.Node.Name); {
+		case err != nil:
+			return err
+		case node == nil || node.UID != volume.Node.UID:
+			return halted(fmt.Sprintf("node %s has been deleted", volume.Node.Name))
+		}
 		for _, waiting := range volume.Pods {
 			switch pod, err := l.kube.Pods(waiting.Namespace).Get(ctx, waiting.Name); {
 			case err != nil:

@@ -92,6 +92,10 @@ func (d *decider) reattach(f *finding, way *wayOff, a *model.Attachment, pods []
 		for _, pod := range pods {
 			way.Pods = append(way.Pods, target("Pod", pod))
 		}
+		way.Node = plan.Target{Object: nodeObject(a.Node)}
+		if a.Node.Object != nil {
+			way.Node.UID = a.Node.Object.UID
+		}
 		way.add(plan.Step{Type: report.Reattach, Target: way.Attachment})
 		f.Remedy = "A sweep has the driver attach the disk again."
 	}

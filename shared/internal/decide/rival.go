@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,36 @@ func (d *decider) keptByRival(pod *model.Pod) bool {
 	f.aboutStorage(s)
 	f.shows(fmt.Sprintf("pod %s has claim %s on node %s, and the claim's access mode keeps it there", rival.Name, s.ClaimName.Name, rival.Node.Name))
 	return true
+}
+
+// keptByForgottenAttachment covers a pod whose disk is attached to a node with no pod for it.
+// Kubernetes tries a second node only when it has lost track of the first.
+func (d *decider) keptByForgottenAttachment(pod *model.Pod) bool {
+	if d.Snapshot.Partial["Pod"] || d.Snapshot.Partial["PersistentVolumeClaim"] {
+		return false
+	}
+	for _, volume := range pod.Volumes {
+		own := slices.IndexFunc(waiters(volume), func(a *model.Attachment) bool {
+			return a.Node == pod.Node && failing(a) && d.Age(a.CreationTimestamp.Time) >= usualWait
+		})
+		idle := slices.IndexFunc(volume.Attachments, func(a *model.Attachment) bool {
+			return a.Status.Attached && !a.Deleting() && d.Ready(a.Node) && len(volume.PodsOn(a.Node)) == 0
+		})
+		if disk, _ := d.Disk(volume.Disk); own < 0 || idle < 0 || disk.Shareable || d.unsettled(volume) {
+			continue
+		}
+		forgotten := volume.Attachments[idle]
+		f := d.found(report.VolumeInUseElsewhere, report.Critical, attachmentTarget(forgotten).Object)
+		f.Since = pod.WaitingSince()
+		f.aboutPods(pod)
+		f.aboutAttachment(forgotten)
+		f.says("Disk %s is attached to node %s, where no pod uses it, and Kubernetes does not detach it.", volume.Disk.ID, forgotten.Node.Name)
+		f.showsDriverError(waiters(volume)[own])
+		f.Remedy = "Make sure that the disk is not mounted on that node. Then delete its VolumeAttachment, so that the driver detaches it."
+		f.suggests("kubectl", "delete", "volumeattachment/"+forgotten.Name)
+		return true
+	}
+	return false
 }
 
 func (d *decider) rolloutDeadlock(pod *model.Pod, name string) *finding {

@@ -22,7 +22,7 @@ func (d *decider) waitingPods() {
 	for _, pod := range waiting {
 		named := accounted[podObject(pod)]
 		switch {
-		case !named && d.keptByRival(pod):
+		case !named && (d.keptByRival(pod) || d.keptByForgottenAttachment(pod)):
 		case pod.Node == nil && d.unschedulable(pod, named):
 		case named, d.outOfSlots(pod), !d.mayWaitForVolume(pod):
 		default:

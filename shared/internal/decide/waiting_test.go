@@ -87,6 +87,14 @@ func TestWaitingPods(t *testing.T) {
 			w.Pods[0].DeletionTimestamp, w.Pods[0].DeletionGracePeriodSeconds = w.ago(10*time.Minute), new(int64)
 		}, ""},
 		{"another pod has the volume", func(w *world) { w.rival(time.Hour) }, "VolumeInUseElsewhere"},
+		{"an attachment that Kubernetes has forgotten has the volume", func(w *world) {
+			w.attachFails("b")
+			w.addAttachment("pg", "a").Status.Attached = true
+		}, "VolumeInUseElsewhere"},
+		{"the same, for the first seconds of the next attach", func(w *world) {
+			w.attachFails("b").CreationTimestamp = *w.ago(5 * time.Second)
+			w.addAttachment("pg", "a").Status.Attached = true
+		}, "Unexplained"},
 		{"the other pod is shutting down", func(w *world) {
 			w.rival(5 * time.Minute)
 			w.Pods[0].DeletionTimestamp = w.ago(-5 * time.Minute)

@@ -128,7 +128,7 @@ func (c *Cluster) Judge(node *Node) Verdict {
 		return verdict
 	}
 	verdict.Life, verdict.Death = Dead, c.death(ref, verdict.Fate, recorded)
-	verdict.Death.Node, verdict.Death.Heartbeat = node.Name, node.Heartbeat
+	verdict.Death.Node, verdict.Death.Heartbeat, verdict.Death.Seen = node.Name, node.Heartbeat, c.Snapshot.Time
 	if node.Object != nil {
 		verdict.Death.NodeUID = node.Object.UID
 	}

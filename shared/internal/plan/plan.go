@@ -106,7 +106,8 @@ type Volume struct {
 	// Waiting means that another attachment already waits for the disk.
 	Waiting bool
 
-	// Pods wait for the disk on the machine Home, for Reattach.
+	// Pods wait for the disk on Node, whose machine is Home, for Reattach.
 	Pods []Target
+	Node Target
 	Home providers.MachineID
 }

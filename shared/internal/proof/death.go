@@ -26,6 +26,8 @@ type Death struct {
 	// NodeUID is empty when the Node is deleted.
 	NodeUID   types.UID
 	Heartbeat time.Time
+	// Seen is when the Node and its Lease were asked for.
+	Seen time.Time
 }
 
 // Query asks the cloud for all that CloudDissents needs.

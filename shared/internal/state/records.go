@@ -47,14 +47,17 @@ type DetachClaim struct {
 	Since   time.Time
 	// Lasts is how long a detach sent under the claim may still take effect
 	// without the cloud showing it as pending.
-	Lasts  time.Duration
-	Forced bool
+	Lasts time.Duration
+	// Pending means that the cloud showed a detach under way by Since.
+	Pending bool
+	Forced  bool
 }
 
 const (
-	claimCloud  = "unmoor/cloud"
-	claimDisk   = "unmoor/disk"
-	claimForced = "unmoor/forced"
+	claimCloud   = "unmoor/cloud"
+	claimDisk    = "unmoor/disk"
+	claimPending = "unmoor/pending"
+	claimForced  = "unmoor/forced"
 )
 
 // DetachClaimName is the name of the disk's claim.
@@ -66,9 +69,11 @@ func DetachClaimName(cloud string, disk providers.DiskID) string {
 func (c DetachClaim) Lease() *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   marks.Namespace,
-			Name:        DetachClaimName(c.Cloud, c.Disk),
-			Annotations: map[string]string{claimCloud: c.Cloud, claimDisk: string(c.Disk), claimForced: strconv.FormatBool(c.Forced)},
+			Namespace: marks.Namespace,
+			Name:      DetachClaimName(c.Cloud, c.Disk),
+			Annotations: map[string]string{
+				claimCloud: c.Cloud, claimDisk: string(c.Disk), claimPending: strconv.FormatBool(c.Pending), claimForced: strconv.FormatBool(c.Forced),
+			},
 		},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity:       new(string(c.Machine)),
@@ -81,9 +86,10 @@ func (c DetachClaim) Lease() *coordinationv1.Lease {
 // DetachClaimFrom reads a stored claim, and reports whether the Lease is one.
 func DetachClaimFrom(lease *coordinationv1.Lease) (DetachClaim, bool) {
 	claim := DetachClaim{
-		Cloud:  lease.Annotations[claimCloud],
-		Disk:   providers.DiskID(lease.Annotations[claimDisk]),
-		Forced: lease.Annotations[claimForced] == "true",
+		Cloud:   lease.Annotations[claimCloud],
+		Disk:    providers.DiskID(lease.Annotations[claimDisk]),
+		Pending: lease.Annotations[claimPending] == "true",
+		Forced:  lease.Annotations[claimForced] == "true",
 	}
 	if spec := lease.Spec; spec.HolderIdentity != nil && spec.AcquireTime != nil && spec.LeaseDurationSeconds != nil {
 		claim.Machine = providers.MachineID(*spec.HolderIdentity)

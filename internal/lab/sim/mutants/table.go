@@ -24,7 +24,7 @@ var mutants = []mutant{
 		`if !c.Snapshot.Time.After(silentAt) {`, `if false {`},
 	{"2-cloud-not-asked-again", engine + "apply/prove.go",
 		`death.CloudDissents(inventory); dissent != ""`, `death.CloudDissents(inventory); false`},
-	{"2-lease-not-read-again", engine + "apply/prove.go",
+	{"2-lease-not-read-again", engine + "apply/kubelet.go",
 		`seen.lease); dissent != ""`, `seen.lease); false`},
 	{"3-no-disk-as-witness", engine + "proof/machine.go",
 		`if witness == "" {`, `if false {`},
