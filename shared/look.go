@@ -56,6 +56,7 @@ func (e *Engine) look(ctx context.Context, scope observe.Scope, seenDead map[str
 	for len(answered.Pending) > 0 {
 		next := <-answers
 		answered.Clouds[next.name] = next.cloud
+		e.observer.ConfirmDeleted(ctx, &answered)
 		if delete(answered.Pending, next.name); len(answered.Pending) > 0 {
 			show(sight{Plan: settled(decide.Decide(model.Build(&answered, e.observer.Catalog)))})
 		}

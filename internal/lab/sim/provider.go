@@ -81,6 +81,9 @@ func (p provider) Read(ctx context.Context, query providers.Query) (providers.In
 		}
 		return err
 	})
+	if p.readsTake > 0 && !travel(ctx, p.readsTake) {
+		err = ctx.Err()
+	}
 	if err != nil && !errors.Is(err, errCloud) {
 		return providers.Inventory{}, err
 	}

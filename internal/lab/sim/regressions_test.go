@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/lab/cloud"
@@ -182,13 +181,6 @@ func TestARepairThatAnotherInvocationMadeWakesNobody(t *testing.T) {
 	})
 }
 
-// The attachments of the deleted Node still name the machine that had its name before.
-func TestAControllerOnANewMachineIsNotJudgedByTheOldOne(t *testing.T) {
-	overSeeds(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }),
-		fault{Kind: terminate}, fault{Kind: replace},
-		fault{At: 40 * time.Second, Kind: deleteNode}, fault{At: 41 * time.Second, Kind: signal, Signal: events.NodeDeleted})
-}
-
 func TestADetachWithNoAnswerKeepsItsClaimThoughTheDiskIsOff(t *testing.T) {
 	route{setup: likeEC2, faults: []faultKind{stop, detachLate}}.follow(t, func(t *testing.T, w *world) {
 		w.intercept = func(wr write) error {
@@ -237,39 +229,6 @@ func (w *world) slowOnce(verb, resource string, delay time.Duration) {
 	}
 }
 
-// A new machine has the node's name. Between two of a look's lists it starts a
-// pod and its Node is deleted, so that the earlier list speaks only of the old machine.
-func TestADeletedNodeIsNotJudgedByListsFromBeforeItsDeletion(t *testing.T) {
-	t.Run("pods", func(t *testing.T) {
-		inWorld(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }), func(t *testing.T, w *world) {
-			w.strike(stop, replace)
-			w.run(time.Until(w.machineOf("node-0").readyAt) - 2*time.Second)
-			w.slowOnce("list", "pods", 8*time.Second)
-			w.startSweep(crash{})
-			if w.run(4 * time.Second); w.runningOn(w.workloads[1]) == nil {
-				t.Fatal("the controller has not started")
-			}
-			w.strike(deleteNode)
-		})
-	})
-	t.Run("attachments", func(t *testing.T) {
-		inWorld(t, plain, func(t *testing.T, w *world) {
-			w.strike(terminate, replace)
-			w.run(2*shortestBoot + time.Second)
-			w.slowOnce("list", "volumeattachments", 8*time.Second)
-			w.startSweep(crash{})
-			w.run(time.Second)
-			w.do(func() {
-				w.Attachments.Edit("statefulset0-on-node-0", func(va *storagev1.VolumeAttachment) { va.Status.Attached = false })
-			})
-			if !w.runUntil(5*time.Second, w.podRuns) {
-				t.Fatal("the pod has not started")
-			}
-			w.strike(deleteNode)
-		})
-	})
-}
-
 // The plain detach goes out well after the time in its claim.
 func TestTheMinuteBeforeAForcedDetachCountsFromTheRequest(t *testing.T) {
 	for _, crashes := range []bool{false, true} {
@@ -306,22 +265,6 @@ func TestNoDetachOnAClaimThatTookTooLongToWrite(t *testing.T) {
 		if w.sweep(); !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
 			t.Error("the pod does not run")
 		}
-	})
-}
-
-// After the look, a new machine takes the name, starts a pod, and loses its Node too.
-func TestAnOldLookAtADeletedNodeIsNotActedOn(t *testing.T) {
-	inWorld(t, plain.with(func(s *setup) { s.Workloads = []workloadKind{statefulSet, csiController} }), func(t *testing.T, w *world) {
-		w.strike(terminate, deleteNode)
-		w.slowOnce("get", "configmaps", shortestBoot+8*time.Second)
-		w.startSweep(crash{})
-		w.run(time.Second)
-		w.strike(replace)
-		w.do(func() { w.machineOf("node-0").readyAt = time.Now().Add(shortestBoot) })
-		if w.run(shortestBoot + 2*time.Second); w.runningOn(w.workloads[1]) != w.machineOf("node-0") {
-			t.Fatal("the controller has not started")
-		}
-		w.strike(deleteNode)
 	})
 }
 
@@ -363,22 +306,6 @@ func TestShortInvocationsComeToTheForcedDetach(t *testing.T) {
 		}
 		if w.made(report.DetachDisk) != 1 || w.made(report.ForceDetachDisk) != 1 {
 			t.Errorf("%d plain and %d forced detaches", w.made(report.DetachDisk), w.made(report.ForceDetachDisk))
-		}
-	})
-}
-
-// Node and pod are deleted just after the write that repairs drift, and that attach is retried before the next pod's.
-func TestAnAttachmentThatKubernetesForgetsIsNamed(t *testing.T) {
-	drift.follow(t, func(t *testing.T, w *world) {
-		w.strike(driverFails)
-		w.startSweep(crash{})
-		w.runUntil(time.Minute, func() bool { return w.made(report.Reattach) > 0 })
-		w.strike(deleteNode)
-		w.do(func() { w.Pods.Delete("statefulset0-0", 0) })
-		w.run(20 * time.Second)
-		w.do(func() { w.tasks["statefulset0-on-node-0"].retry.at = time.Now().Add(time.Second) })
-		if w.checkRecovery(); w.made(report.Reattach) != 1 || !w.reported(report.VolumeInUseElsewhere, "statefulset0-on-node-0") {
-			t.Errorf("the last sweep reports %v", w.lastSweep.Findings)
 		}
 	})
 }

@@ -60,6 +60,8 @@ type hooks struct {
 	onRequest func(memkube.Request) error
 	// slowAnswer says how long the answer to a request that has been served is held up.
 	slowAnswer func(memkube.Request) time.Duration
+	// readsTake holds up every answer to a read of the cloud.
+	readsTake time.Duration
 }
 
 // newWorld returns once the pods run. It must be called in a synctest bubble.

@@ -131,6 +131,8 @@ func (c *Cluster) Judge(node *Node) Verdict {
 	verdict.Death.Node, verdict.Death.Heartbeat, verdict.Death.Seen = node.Name, node.Heartbeat, c.Snapshot.Time
 	if node.Object != nil {
 		verdict.Death.NodeUID = node.Object.UID
+	} else if !c.Snapshot.StillDeleted.IsZero() {
+		verdict.Death.Seen = c.Snapshot.StillDeleted
 	}
 	return verdict
 }

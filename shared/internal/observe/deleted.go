@@ -2,11 +2,14 @@ package observe
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/marks"
 	"github.com/unmoor/unmoor/shared/internal/kube"
@@ -21,6 +24,10 @@ func (o Observer) rereadDeleted(ctx context.Context, s *state.Snapshot) error {
 	if len(deleted) == 0 {
 		return nil
 	}
+	return o.readOn(ctx, s, deleted)
+}
+
+func (o Observer) readOn(ctx context.Context, s *state.Snapshot, deleted map[string]bool) error {
 	reads := []read{
 		relist(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment, func(a *storagev1.VolumeAttachment) bool { return deleted[a.Spec.NodeName] }),
 		func(ctx context.Context) error {
@@ -34,6 +41,55 @@ func (o Observer) rereadDeleted(ctx context.Context, s *state.Snapshot) error {
 		reads = append(reads, relist(&s.CSINodes, o.Kube.CSINodes(), state.TrimCSINode, orphaned))
 	}
 	return together(ctx, reads...)
+}
+
+// confirmAfter is the age from which a look leaves its repairs too little time.
+const confirmAfter = 5 * time.Second
+
+// ConfirmDeleted notes, after a slow cloud has answered, that the deleted Nodes still
+// are, and that no other machine has left a trace on their objects. If it cannot, their
+// repairs find the look too old and ask for another.
+func (o Observer) ConfirmDeleted(ctx context.Context, s *state.Snapshot) {
+	if time.Since(s.Time) < confirmAfter {
+		return
+	}
+	deleted, asked := deletedInUse(s), time.Now()
+	if nodes, err := each(ctx, deleted, o.node); err != nil || len(nodes) > 0 || len(deleted) == 0 {
+		return
+	}
+	again := &state.Snapshot{}
+	if o.readOn(ctx, again, deleted) == nil && maps.Equal(tracesOn(s, deleted), tracesOn(again, deleted)) {
+		s.StillDeleted = asked
+	}
+}
+
+func (o Observer) node(ctx context.Context, name string) ([]*corev1.Node, error) {
+	node, err := o.Kube.Nodes().Get(ctx, name)
+	if node == nil || marks.IsPlaceholder(node) {
+		return nil, err
+	}
+	return []*corev1.Node{node}, nil
+}
+
+// trace is what a new machine would change in a pod or an attachment of its node.
+type trace struct {
+	machine string
+	inUse   bool
+}
+
+func tracesOn(s *state.Snapshot, nodes map[string]bool) map[types.UID]trace {
+	traces := map[types.UID]trace{}
+	for _, attachment := range s.Attachments {
+		if nodes[attachment.Spec.NodeName] {
+			traces[attachment.UID] = trace{attachment.Annotations[state.AttachmentIDAnnotation], attachment.Status.Attached}
+		}
+	}
+	for _, pod := range s.Pods {
+		if nodes[pod.Spec.NodeName] {
+			traces[pod.UID] = trace{inUse: state.Started(pod)}
+		}
+	}
+	return traces
 }
 
 // relist replaces the chosen objects with those that there are now.

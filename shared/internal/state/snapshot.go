@@ -51,6 +51,8 @@ type Snapshot struct {
 	// Unsettled names the PVs and attachments that changed while the clouds
 	// were read. The two views of those cannot be compared.
 	Unsettled map[string]bool `json:"unsettled,omitempty"`
+	// StillDeleted, if set, is a time after Time at which all of this still held for the deleted Nodes.
+	StillDeleted time.Time `json:"-"`
 	// SeenDead is when this invocation first saw a node's machine dead.
 	SeenDead map[string]time.Time `json:"seenDead,omitempty"`
 
