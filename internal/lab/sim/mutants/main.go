@@ -47,16 +47,19 @@ func test(flags ...string) *exec.Cmd {
 	return exec.Command("go", slices.Concat([]string{"test", "-count=1", "-failfast", "-vet=off"}, flags, []string{"./internal/lab/sim"})...)
 }
 
-// source returns the file with the rule broken.
-func (m mutant) source(root string) (string, error) {
-	original, err := os.ReadFile(filepath.Join(root, m.file))
+// overlay writes the file with the rule broken into dir, and returns the flag that builds with it.
+func (m mutant) overlay(dir string) (string, error) {
+	original, err := os.ReadFile(m.file)
 	if err != nil {
 		return "", err
 	}
 	if count := strings.Count(string(original), m.old); count != 1 {
 		return "", fmt.Errorf("%s has %q %d times, and not once", m.file, m.old, count)
 	}
-	return strings.Replace(string(original), m.old, m.new, 1), nil
+	source := strings.Replace(string(original), m.old, m.new, 1)
+	mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
+	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{m.file: mutated}})
+	return "-overlay=" + overlay, errors.Join(err, os.WriteFile(mutated, []byte(source), 0o600), os.WriteFile(overlay, replace, 0o600))
 }
 
 var firstFailure = regexp.MustCompile(`(?s)--- FAIL: (\w+).*?_test\.go:\d+: ([^\n]*)`)
@@ -64,21 +67,16 @@ var firstFailure = regexp.MustCompile(`(?s)--- FAIL: (\w+).*?_test\.go:\d+: ([^\
 // killer returns the first test that fails, with its message. A mutant that does
 // not compile is an error, and so is one that passes.
 func (m mutant) killer() (string, error) {
-	source, err := m.source(".")
-	if err != nil {
-		return "", err
-	}
 	dir, err := os.MkdirTemp("", "unmoor-mutant-")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(dir)
-	mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
-	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{m.file: mutated}})
-	if err := errors.Join(err, os.WriteFile(mutated, []byte(source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+	overlay, err := m.overlay(dir)
+	if err != nil {
 		return "", err
 	}
-	output, err := test("-overlay=" + overlay).CombinedOutput()
+	output, err := test(overlay).CombinedOutput()
 	if err == nil {
 		return "", errors.New("every test passes")
 	}

@@ -43,7 +43,7 @@ var mutants = []mutant{
 	{"6-claim-ignored", engine + "apply/detach.go",
 		`if err != nil || !claim.Expired(time.Now()) {`, `if err != nil {`},
 	{"6-lag-ignored", engine + "apply/anyholder.go",
-		`return sleep.For(ctx, secondRead)`, `return nil`},
+		`return sleep.For(ctx, secondRead)`, `return sleep.For(ctx, 0)`},
 	{"7-taint-stays", engine + "decide/leftovers.go",
 		`if ours < 0 {`, `if true {`},
 	{"7-reattach-under-a-running-pod", engine + "state/pod.go",

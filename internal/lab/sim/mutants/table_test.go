@@ -1,20 +1,22 @@
 package main
 
 import (
-	"go/parser"
-	"go/token"
+	"os/exec"
+	"path"
 	"slices"
 	"testing"
 )
 
-func TestEachMutantStillApplies(t *testing.T) {
+func TestEachMutantStillCompiles(t *testing.T) {
+	t.Chdir("../../../..")
 	for _, m := range mutants {
-		source, err := m.source("../../../..")
+		var output []byte
+		overlay, err := m.overlay(t.TempDir())
 		if err == nil {
-			_, err = parser.ParseFile(token.NewFileSet(), m.file, source, 0)
+			output, err = exec.CommandContext(t.Context(), "go", "build", overlay, "./"+path.Dir(m.file)).CombinedOutput()
 		}
 		if err != nil {
-			t.Errorf("%s: %v; bring it up to date, and run make mutants", m.name, err)
+			t.Errorf("%s: %v; bring it up to date, and run make mutants\n%s", m.name, err, output)
 		}
 	}
 }
