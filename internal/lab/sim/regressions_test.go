@@ -57,7 +57,7 @@ func TestACrashBeforeAForcedDetachDoesNotRuleItOut(t *testing.T) {
 		if w.sweep(); w.made(report.ForceDetachDisk) != 1 {
 			t.Error("the next sweep does not force the detach")
 		}
-		if !w.runUntil(lastRetry+5*time.Second, w.podRuns) {
+		if !w.runUntil(time.Minute, w.podRuns) {
 			t.Error("the pod does not run")
 		}
 	})
