@@ -115,6 +115,11 @@ func (d *decider) lookAgain(node string) {
 	}
 }
 
+// mayMissUsers reports whether a volume may have pods that the snapshot does not show.
+func (d *decider) mayMissUsers() bool {
+	return d.Snapshot.Partial["Pod"] || d.Snapshot.Partial["PersistentVolumeClaim"]
+}
+
 func (d *decider) finish() plan.Plan {
 	for _, f := range d.findings {
 		if len(f.Steps) > 0 && !f.Undoes() && f.Hold == "" {

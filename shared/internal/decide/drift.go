@@ -82,7 +82,7 @@ func (d *decider) reattach(f *finding, way *wayOff, a *model.Attachment, pods []
 		f.shows(fmt.Sprintf("pod %s/%s has started, so it has lost its disk", pod.Namespace, pod.Name))
 		f.Remedy = "Delete the pod, so that its replacement mounts the disk afresh, and check its data."
 		f.suggests("kubectl", "delete", "pod/"+pod.Name, "--namespace="+pod.Namespace)
-	case len(pods) == 0 && (d.Snapshot.Partial["Pod"] || d.Snapshot.Partial["PersistentVolumeClaim"]):
+	case len(pods) == 0 && d.mayMissUsers():
 		f.Remedy = "If a pod waits for the volume, a sweep has the driver attach the disk again. Delete a pod that has started without it."
 	case len(pods) == 0:
 		f.Remedy = "No pod on the node uses the volume, so Kubernetes should drop the attachment by itself."

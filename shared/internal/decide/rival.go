@@ -42,11 +42,12 @@ func (d *decider) keptByRival(pod *model.Pod) bool {
 // keptByForgottenAttachment covers a pod whose disk is attached to a node with no pod for it.
 // Kubernetes tries a second node only when it has lost track of the first.
 func (d *decider) keptByForgottenAttachment(pod *model.Pod) bool {
-	if d.Snapshot.Partial["Pod"] || d.Snapshot.Partial["PersistentVolumeClaim"] {
+	if d.mayMissUsers() {
 		return false
 	}
 	for _, volume := range pod.Volumes {
-		own := slices.IndexFunc(waiters(volume), func(a *model.Attachment) bool {
+		waiting := waiters(volume)
+		own := slices.IndexFunc(waiting, func(a *model.Attachment) bool {
 			return a.Node == pod.Node && failing(a) && d.Age(a.CreationTimestamp.Time) >= usualWait
 		})
 		idle := slices.IndexFunc(volume.Attachments, func(a *model.Attachment) bool {
@@ -61,7 +62,7 @@ func (d *decider) keptByForgottenAttachment(pod *model.Pod) bool {
 		f.aboutPods(pod)
 		f.aboutAttachment(forgotten)
 		f.says("Disk %s is attached to node %s, where no pod uses it, and Kubernetes does not detach it.", volume.Disk.ID, forgotten.Node.Name)
-		f.showsDriverError(waiters(volume)[own])
+		f.showsDriverError(waiting[own])
 		f.Remedy = "Make sure that the disk is not mounted on that node. Then delete its VolumeAttachment, so that the driver detaches it."
 		f.suggests("kubectl", "delete", "volumeattachment/"+forgotten.Name)
 		return true
