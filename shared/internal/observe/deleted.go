@@ -30,17 +30,40 @@ func (o Observer) rereadDeleted(ctx context.Context, s *state.Snapshot) error {
 func (o Observer) readOn(ctx context.Context, s *state.Snapshot, deleted map[string]bool) error {
 	reads := []read{
 		relist(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment, func(a *storagev1.VolumeAttachment) bool { return deleted[a.Spec.NodeName] }),
-		func(ctx context.Context) error {
-			pods, err := each(ctx, deleted, o.podsOn)
-			s.Pods = append(slices.DeleteFunc(s.Pods, func(pod *corev1.Pod) bool { return deleted[pod.Spec.NodeName] }), pods...)
-			return err
-		},
+		func(ctx context.Context) error { return o.rereadPods(ctx, s, deleted) },
 	}
 	// As a rule, garbage collection has taken these already.
 	if orphaned := func(node *storagev1.CSINode) bool { return deleted[node.Name] }; slices.ContainsFunc(s.CSINodes, orphaned) {
 		reads = append(reads, relist(&s.CSINodes, o.Kube.CSINodes(), state.TrimCSINode, orphaned))
 	}
 	return together(ctx, reads...)
+}
+
+// rereadPods takes only names from the API server's cache, which may lag behind a pod's start.
+// A consistent list by node would have an older etcd scan every pod.
+func (o Observer) rereadPods(ctx context.Context, s *state.Snapshot, deleted map[string]bool) error {
+	cached, err := each(ctx, deleted, o.podsOn)
+	if err != nil {
+		return err
+	}
+	onDeleted := func(pod *corev1.Pod) bool { return deleted[pod.Spec.NodeName] }
+	names := map[types.NamespacedName]bool{}
+	for _, pod := range append(cached, s.Pods...) {
+		if onDeleted(pod) {
+			names[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}] = true
+		}
+	}
+	current, err := each(ctx, names, func(ctx context.Context, name types.NamespacedName) ([]*corev1.Pod, error) {
+		pod, err := o.Kube.Pods(name.Namespace).Get(ctx, name.Name)
+		if pod == nil {
+			return nil, err
+		}
+		return []*corev1.Pod{state.TrimPod(pod)}, nil
+	})
+	// A name may now be that of a pod elsewhere, or of one that trimming drops.
+	current = slices.DeleteFunc(current, func(pod *corev1.Pod) bool { return pod == nil || !onDeleted(pod) })
+	s.Pods = append(slices.DeleteFunc(s.Pods, onDeleted), current...)
+	return err
 }
 
 // confirmAfter is the age from which a look leaves its repairs too little time.
