@@ -309,3 +309,16 @@ func TestShortInvocationsComeToTheForcedDetach(t *testing.T) {
 		}
 	})
 }
+
+// The disk comes off by other means while the detach is jammed, and a lagging
+// cloud still shows it on the machine to a second invocation.
+func TestAClaimOutlastsItsPendingDetachThoughTheDiskIsOff(t *testing.T) {
+	const at = 70 * time.Second
+	for _, names := range []bool{true, false} {
+		for off := 500 * time.Millisecond; off <= 2*time.Second; off += 500 * time.Millisecond {
+			overSeeds(t, plain.with(func(s *setup) { s.DetachNamesMachine, s.DriverFailsOnDead = names, true }),
+				fault{Kind: stop}, fault{Kind: cloudLags, For: time.Hour}, fault{At: at - time.Second, Kind: jamDisk},
+				fault{At: at, Kind: signal, Signal: events.NodeSilent}, fault{At: at, Kind: signal, Signal: events.Sweep}, fault{At: at + off, Kind: loseDisk})
+		}
+	}
+}

@@ -88,6 +88,8 @@ func (d *detachment) advance(ctx context.Context) (done bool, err error) {
 	switch {
 	case !read || disk.NotFound || proof.Holds(disk, ""):
 		return false, halted(fmt.Sprintf("the cloud no longer says who holds disk %s", d.volume.Disk))
+	case !held && d.mayBePending(disk):
+		return false, nil
 	case !held:
 		return true, d.finish(ctx)
 	}
@@ -112,6 +114,16 @@ func (d *detachment) advance(ctx context.Context) (done bool, err error) {
 		return false, halted("the stuck detach has ended, and the disk is still attached")
 	}
 	return d.send(ctx, lease)
+}
+
+// mayBePending keeps the claim while the cloud may still be at work on this step's request.
+// The operation could also be the next attach, so the wait ends with the claim.
+func (d *detachment) mayBePending(disk providers.Disk) bool {
+	if !d.sent || !disk.Busy {
+		return false
+	}
+	claim, _ := state.DetachClaimFrom(d.claim)
+	return !claim.Expired(time.Now())
 }
 
 // whileStuck deals with a detach that has begun, and for which no claim is in force.
