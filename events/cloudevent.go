@@ -19,7 +19,7 @@ const (
 	outcomeKind = "outcome"
 )
 
-var signalKinds = []Kind{Sweep, MachineDown, MachineWarning, NodeDeleted, NodeSilent, NodeResumed, AttachmentFailed}
+var signalKinds = []Kind{Sweep, MachineDown, MachineWarning, NodeDeleted, NodeSilent, NodeResumed, AttachmentFailed, PodWaiting}
 
 // ownEvent is a CloudEvent in the JSON format's structured mode.
 type ownEvent[Data any] struct {

@@ -42,6 +42,7 @@ func TestOwnEventsFromOtherSystemsNeedOnlyTheRequiredFields(t *testing.T) {
 		ownEvent("machine.warning.v1", `,"data":{"node":"a"}`):                                {Kind: events.MachineWarning, Node: "a"},
 		ownEvent("node.silent.v1", `,"traceparent":"x","data":{"node":"a.b","addedLater":1}`): {Kind: events.NodeSilent, Node: "a.b"},
 		ownEvent("node.resumed.v1", `,"time":null,"data":{"node":"a"}`):                       {Kind: events.NodeResumed, Node: "a"},
+		ownEvent("pod.waiting.v1", `,"data":{"node":"a"}`):                                    {Kind: events.PodWaiting, Node: "a"},
 		ownEvent("attachment.failed.v1", `,"data":{"node":"a","attachment":"csi-1"}`):         {Kind: events.AttachmentFailed, Node: "a", Attachment: "csi-1"},
 	} {
 		want.ID = "1"

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -28,7 +27,7 @@ func DecodeSQS(payload []byte) ([]SQSMessage, bool) {
 			Body      string `json:"body"`
 		} `json:"Records"`
 	}
-	if len(payload) > maxBatchSize || json.Unmarshal(withoutByteOrderMark(payload), &batch) != nil || batch.Records == nil {
+	if unmarshalText(payload, maxBatchSize, &batch) != nil || batch.Records == nil {
 		return nil, false
 	}
 	messages := make([]SQSMessage, len(batch.Records))

@@ -15,6 +15,8 @@ var gceDownMethods = map[string]bool{
 	"v1.compute.instances.stop":                    true,
 	"beta.compute.instances.delete":                true,
 	"beta.compute.instances.stop":                  true,
+	"compute.instances.deferredDelete":             true,
+	"compute.instances.deferredStop":               true,
 	"compute.instances.preempted":                  true,
 	"compute.instances.hostError":                  true,
 	"compute.instances.guestTerminate":             true,

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+
+	"github.com/unmoor/unmoor/internal/base/textio"
 )
 
 func checkSize(payload []byte) error {
@@ -18,10 +20,16 @@ func unmarshal(payload []byte, what string, into any) error {
 	if err := checkSize(payload); err != nil {
 		return err
 	}
-	if err := json.Unmarshal(withoutByteOrderMark(payload), into); err != nil {
+	if err := unmarshalText(payload, MaxSize, into); err != nil {
 		return fmt.Errorf("%w: not %s in JSON: %.200s", ErrMalformed, what, err.Error())
 	}
 	return nil
 }
 
-func withoutByteOrderMark(payload []byte) []byte { return bytes.TrimPrefix(payload, []byte("\ufeff")) }
+func unmarshalText(payload []byte, limit int64, into any) error {
+	text, err := textio.Read(bytes.NewReader(payload), limit)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}

@@ -32,6 +32,8 @@ const (
 	NodeResumed Kind = "node.resumed"
 	// AttachmentFailed says that a VolumeAttachment of Node has an error.
 	AttachmentFailed Kind = "attachment.failed"
+	// PodWaiting says that a pod on Node has waited some seconds for its volumes.
+	PodWaiting Kind = "pod.waiting"
 )
 
 // Signal says where to look. Nothing in it is taken as true: what is done

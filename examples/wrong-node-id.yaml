@@ -3,11 +3,11 @@ items:
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T20:56:40Z"
+    creationTimestamp: "2026-12-29T16:18:17Z"
     name: pg-0
     namespace: db
     resourceVersion: "1"
-    uid: ec8e1b6f-78af-02ff-68cd-b01abd9ee6b8
+    uid: 7a59e704-7a12-39d2-0bae-f2a718924205
   spec:
     containers:
     - image: postgres
@@ -35,15 +35,16 @@ items:
   metadata:
     annotations:
       volume.kubernetes.io/selected-node: node-c
-    creationTimestamp: "2026-12-22T21:21:40Z"
+    creationTimestamp: "2026-12-26T16:43:17Z"
     name: data-pg-0
     namespace: db
     resourceVersion: "1"
-    uid: d307928b-4efa-e84f-4019-cebb12dc9555
+    uid: f72af980-7740-26cc-84ca-7f20d2834c86
   spec:
     accessModes:
     - ReadWriteOnce
     resources: {}
+    storageClassName: standard
     volumeName: pvc-d80dc0a2-02c8-4e8f-a4dc-b3023143dff3
   status:
     phase: Bound
@@ -52,12 +53,12 @@ items:
   metadata:
     annotations:
       csi.alpha.kubernetes.io/node-id: "4100002"
-    creationTimestamp: "2026-12-25T20:56:40Z"
+    creationTimestamp: "2026-12-29T16:18:17Z"
     finalizers:
     - external-attacher/csi-hetzner-cloud
     name: csi-ad5cb2b01eb8b33edd0e2ac051f7cb91e2b8d44da64ccd9ba6b72b375c218151
     resourceVersion: "1"
-    uid: 47310252-5ecc-ff8d-3b6e-95c9c69f7dd2
+    uid: dcf7460d-6060-8523-f675-5a87a2cccf5c
   spec:
     attacher: csi.hetzner.cloud
     nodeName: node-a
@@ -67,25 +68,25 @@ items:
     attachError:
       message: 'rpc error: code = FailedPrecondition desc = failed to publish volume:
         volume is attached'
-      time: "2026-12-25T21:21:40Z"
+      time: "2026-12-29T16:43:17Z"
     attached: false
 - apiVersion: v1
   kind: Node
   metadata:
     annotations:
       csi.volume.kubernetes.io/nodeid: '{"csi.hetzner.cloud":"4100002"}'
-    creationTimestamp: "2026-12-22T21:21:40Z"
+    creationTimestamp: "2026-12-26T16:43:17Z"
     labels:
       kubernetes.io/hostname: node-a
       topology.kubernetes.io/zone: zone-1
     name: node-a
     resourceVersion: "1"
-    uid: cf4466cf-5d29-82ad-1cf4-ec425b0e84e9
+    uid: b69bdfef-12e6-eea7-2d3a-001cdefe2d69
   spec:
     providerID: hcloud://4100001
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-25T21:21:40Z"
+    - lastHeartbeatTime: "2026-12-29T16:43:17Z"
       lastTransitionTime: null
       status: "True"
       type: Ready
@@ -108,18 +109,18 @@ items:
   metadata:
     annotations:
       csi.volume.kubernetes.io/nodeid: '{"csi.hetzner.cloud":"4100002"}'
-    creationTimestamp: "2026-12-22T21:21:40Z"
+    creationTimestamp: "2026-12-26T16:43:17Z"
     labels:
       kubernetes.io/hostname: node-b
       topology.kubernetes.io/zone: zone-1
     name: node-b
     resourceVersion: "1"
-    uid: 215cb6c8-466f-687d-2280-0fffdf691e53
+    uid: dc38b83e-c8a8-8fed-78cd-63930df83d7d
   spec:
     providerID: hcloud://4100002
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-25T21:21:40Z"
+    - lastHeartbeatTime: "2026-12-29T16:43:17Z"
       lastTransitionTime: null
       status: "True"
       type: Ready

@@ -1,6 +1,9 @@
 package providers
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // MachineID identifies a machine within its cloud. Every spelling of one id
 // parses to the same MachineID.
@@ -50,8 +53,16 @@ type Machine struct {
 	State State     `json:"state"`
 	// Status is the cloud's own word for the state, or why it is unknown.
 	Status string `json:"status,omitempty"`
+	// Remedy is for an Unknown machine on which the usual advice, to power it off, would mislead.
+	Remedy string `json:"remedy,omitempty"`
 	// Incarnation tells apart machines that reuse an ID, where that can happen.
 	Incarnation string `json:"incarnation,omitempty"`
+	// CreatedAt, by the cloud's clock, is when this incarnation was made. It is
+	// set wherever a machine can take over another's ID or name.
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+	// Stopping marks an Unknown machine that is on its way down, and so is worth
+	// reading again within seconds.
+	Stopping bool `json:"stopping,omitempty"`
 	// Scope is the part of the account, such as a project, that credentials
 	// see or miss as a whole. It is empty where they see only one.
 	Scope     string            `json:"scope,omitempty"`
@@ -64,6 +75,19 @@ type Machine struct {
 	DisksKnown bool     `json:"disksKnown,omitempty"`
 	// DiskSlots is how many disks, beside the boot disk, fit. Zero is unknown.
 	DiskSlots int `json:"diskSlots,omitempty"`
+
+	// The rest answers Query.Power.
+
+	// StartedAt is the latest power-on, or zero if the cloud does not tell.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// CannotStop says why the machine can only be terminated, or is out of reach.
+	CannotStop string `json:"cannotStop,omitempty"`
+	// LocalDisks means that a stop erases disks of the machine's own.
+	LocalDisks bool `json:"localDisks,omitempty"`
+	// InGroup means that a group replaces the machine once it is stopped.
+	InGroup bool `json:"inGroup,omitempty"`
+	// Busy means that a power operation on the machine is queued or running.
+	Busy bool `json:"busy,omitempty"`
 }
 
 // Disk is a block volume as the cloud reports it.
@@ -80,6 +104,9 @@ type Disk struct {
 	Holders []Holder `json:"holders,omitempty"`
 	// Busy means that an operation on the disk is queued or running.
 	Busy bool `json:"busy,omitempty"`
+	// BusyUnknown means that the credentials may not list operations, so that Busy
+	// says nothing. Holders is still complete.
+	BusyUnknown bool `json:"busyUnknown,omitempty"`
 	// Shareable means that several machines may hold the disk at once.
 	Shareable bool `json:"shareable,omitempty"`
 	// MadeByDriver means that the disk bears the CSI driver's marks.

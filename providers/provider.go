@@ -5,6 +5,8 @@ package providers
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 )
 
 // Provider knows one cloud's ids and how to reach its API. Only Connect does
@@ -39,6 +41,31 @@ type Traits struct {
 	DetachNamesMachine bool
 	// CanForce is true where a stuck detach can be forced.
 	CanForce bool
+	// LocksMachine is true where a machine takes one attach or detach at a time,
+	// so that its disks have to come off one after another.
+	LocksMachine bool
+	// DriverTimeout is how long one call of the CSI driver may live, and so still
+	// reach the cloud: its attacher's --timeout. Zero means the default of 15 s.
+	DriverTimeout time.Duration
+	// DriverDetachesBlindly is true where the driver sends and repeats a detach
+	// without a fresh look at the holder, so that a late one can hit the next machine.
+	DriverDetachesBlindly bool
+	// AttachTakesDisk is true where the driver, asked to attach a disk that another
+	// machine holds, first detaches it from that machine, running or not.
+	AttachTakesDisk bool
+	// FreesDisksUnseen is true where the cloud can drop a machine from its records, and
+	// show its disks as free, while it still runs. Such a machine must read as Unknown.
+	FreesDisksUnseen bool
+	// DriverBusy are parts of the driver's errors that only say that it waits
+	// for its turn at the machine. After one of these it is still at work.
+	DriverBusy []string
+	// ReadLag is how far behind the cloud's answers may be. Zero means 5 s.
+	ReadLag time.Duration
+	// HiddenNodeLabels mark the Nodes whose machines no credentials can see, so
+	// that "not found" says nothing of them. Any one of the labels is enough.
+	HiddenNodeLabels []string
+	// HiddenNodes is what the cloud calls such nodes.
+	HiddenNodes string
 	// Credentials tells a person what to set, such as "HCLOUD_TOKEN".
 	Credentials string
 }
@@ -67,12 +94,30 @@ type DetachChecker interface {
 	CheckDetach(ctx context.Context, request Detach) error
 }
 
+// PowerController is a Client that can fence a machine. Both calls are like
+// Detach: one request, never repeated, whose effect only a later Read shows.
+// They return once the cloud has accepted the request.
+type PowerController interface {
+	// PowerOff cuts the power as abruptly as the cloud allows. It never
+	// terminates, hibernates or suspends, and never hits another incarnation.
+	PowerOff(ctx context.Context, request Power) error
+	// PowerOn starts a stopped machine.
+	PowerOn(ctx context.Context, request Power) error
+}
+
+// PowerChecker is a Client whose cloud can tell whether the credentials may
+// stop and start a machine, without doing either.
+type PowerChecker interface {
+	CheckPower(ctx context.Context, request Power) error
+}
+
 // Query says what to read. An empty query reads nothing.
 type Query struct {
 	Machines []MachineID
 	Disks    []DiskID
-	// Near are machines that are not asked about, but whose project or zone
-	// completes a disk id that lacks one.
+	// Near are machines that need no answer of their own, but on which the disks
+	// may be or be arriving. Their project or zone completes a disk id that lacks
+	// one, and Disk.Busy covers their operations as it does those of Machines.
 	Near []MachineID
 
 	// The rest may cost further calls, so they are asked for.
@@ -83,6 +128,9 @@ type Query struct {
 	MachineDisks bool
 	// DriverDisks adds every disk that the CSI driver made, keyed by its ID.
 	DriverDisks bool
+	// Power asks for what fencing has to know: Machine.StartedAt, CannotStop,
+	// LocalDisks, InGroup and Busy.
+	Power bool
 }
 
 // Detach names a disk and the dead machine to take it from, both as just read.
@@ -90,6 +138,16 @@ type Detach struct {
 	Disk    Disk
 	Machine Machine
 	Force   bool
+	// NotAfter, if set, is when the proof behind the request expires. Past it the
+	// provider sends nothing and returns ErrExpired, however long its own reads took.
+	NotAfter time.Time
+}
+
+// Power names a machine to stop or start, as just read with Query.Power.
+type Power struct {
+	Machine Machine
+	// NotAfter is as in Detach.
+	NotAfter time.Time
 }
 
 // Errors are classed by what the caller should do.
@@ -100,6 +158,22 @@ var (
 	// ErrCredentials marks missing, rejected or weak credentials. Only a person
 	// can help; any error without it may pass by itself.
 	ErrCredentials = errors.New("credentials missing or refused")
-	// ErrNotDone marks a detach that was refused or has ended without effect.
-	ErrNotDone = errors.New("detach not carried out")
+	// ErrNoCredentials is the ErrCredentials of a cloud for which nothing is configured.
+	ErrNoCredentials = fmt.Errorf("%w", ErrCredentials)
+	// ErrNotDone marks a write that was refused or has ended without effect.
+	ErrNotDone = errors.New("not carried out")
+	// ErrBusy is an ErrNotDone that passes by itself: another operation has locked
+	// the machine or the disk. Wait, and read again.
+	ErrBusy = fmt.Errorf("%w: another operation is under way", ErrNotDone)
+	// ErrExpired is the ErrNotDone of a request whose NotAfter has passed.
+	ErrExpired = fmt.Errorf("%w: its proof expired before it could be sent", ErrNotDone)
 )
+
+// BeforeExpiry returns ErrExpired once notAfter has passed. A provider calls it
+// last before a write, after any wait for its own rate limit.
+func BeforeExpiry(notAfter time.Time) error {
+	if !notAfter.IsZero() && time.Now().After(notAfter) {
+		return ErrExpired
+	}
+	return nil
+}

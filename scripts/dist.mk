@@ -10,11 +10,12 @@ push: IMAGE_ARCHS ?= amd64 arm64
 commit = $(shell git describe --always --dirty --exclude '*' 2>/dev/null)
 VERSION ?= $(or $(shell git describe --tags --dirty --match 'v[0-9]*' 2>/dev/null),v0.0.0-$(if $(commit),g$(commit),unknown))
 
-.PHONY: dist push modules
+.PHONY: dist push modules release-tools
 
 dist: dist-gcf
-	@scripts/tools.sh helm
-	go run ./scripts/dist -version '$(VERSION)' -image-archs '$(IMAGE_ARCHS)' -platforms '$(PLATFORMS)' -lambda-arch '$(LAMBDA_ARCH)' pack '$(DIST)'
+	@scripts/tools.sh helm $(if $(RELEASE_URL),release)
+	go run ./scripts/dist -version '$(VERSION)' -image-archs '$(IMAGE_ARCHS)' -platforms '$(PLATFORMS)' -lambda-arch '$(LAMBDA_ARCH)' \
+		-image '$(IMAGE)' -downloads '$(RELEASE_URL)' pack '$(DIST)'
 
 push:
 	$(if $(IMAGE),,$(error name your registry, as in: make push IMAGE=registry.example.com/unmoor))
@@ -24,3 +25,7 @@ push:
 test: modules
 modules:
 	@go mod download
+
+test: release-tools
+release-tools:
+	@scripts/tools.sh release

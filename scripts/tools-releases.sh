@@ -60,10 +60,22 @@ release_helm() {
 	mv "$os-$arch/helm" "$bin"
 }
 
+release_prometheus() {
+	local name=prometheus-$prometheus.$os-$arch
+	fetch "github.com/prometheus/prometheus/releases/download/v$prometheus" "$name.tar.gz" sha256sums.txt
+	mv "$name/prometheus" "$bin"
+}
+
 release_lint() {
 	local name=golangci-lint-$golangci
 	fetch "github.com/golangci/golangci-lint/releases/download/v$golangci" "$name-$os-$arch.tar.gz" "$name-checksums.txt"
 	mv "$name-$os-$arch/golangci-lint" "$bin"
+}
+
+release_release() {
+	fetch "github.com/rhysd/actionlint/releases/download/v$actionlint" "actionlint_${actionlint}_${os}_$arch.tar.gz" "actionlint_${actionlint}_checksums.txt"
+	fetch "github.com/anchore/syft/releases/download/v$syft" "syft_${syft}_${os}_$arch.tar.gz" "syft_${syft}_checksums.txt"
+	mv actionlint syft "$bin"
 }
 
 release_moto() {

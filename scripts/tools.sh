@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: scripts/tools.sh [plane|helm|moto|tofu|lint]...
+# Usage: scripts/tools.sh [plane|helm|prometheus|moto|tofu|lint|release]...
 #
 # Links the programs of these groups, by default all, into .tools/bin. Each group
 # comes from the first source that has it:
@@ -9,10 +9,12 @@
 #      with TOOLS_MIRROR set, https://HOST/PATH is read from TOOLS_MIRROR/HOST/PATH
 set -euo pipefail
 
-kubernetes=1.34.3 helm=4.2.0 golangci=2.12.2 moto=5.1.22
+kubernetes=1.34.3 helm=4.2.0 golangci=2.12.2 moto=5.1.22 actionlint=1.7.12 syft=1.44.0
 tofu=1.11.5 aws_provider=6.46.0 google_provider=7.33.0
 # conda-forge has no etcd after 3.4.
 etcd_conda=3.4.16 etcd=3.6.5
+# Nor a Prometheus after this one.
+prometheus=2.34.0
 
 scripts=$(cd "$(dirname "$0")" && pwd)
 tools=$(dirname "$scripts")/.tools
@@ -29,13 +31,15 @@ describe() {
 		packages="kubernetes-server=$kubernetes kubernetes-client=$kubernetes etcd=$etcd_conda"
 		;;
 	helm) programs=helm packages="kubernetes-helm=$helm" ;;
+	prometheus) programs=prometheus packages="prometheus=$prometheus" ;;
 	lint) programs=golangci-lint packages="golangci-lint=$golangci" ;;
+	release) programs="actionlint syft" packages="actionlint=$actionlint syft=$syft" ;;
 	moto) programs=moto_server packages="moto=$moto flask flask-cors jsonpath-ng" ;;
 	tofu)
 		programs="tofu terraform-provider-aws terraform-provider-google"
 		packages="opentofu=$tofu terraform-provider-aws=$aws_provider terraform-provider-google=$google_provider"
 		;;
-	*) fail "no group is called '$1': choose from plane, helm, moto, tofu and lint" ;;
+	*) fail "no group is called '$1': choose from plane, helm, prometheus, moto, tofu, lint and release" ;;
 	esac
 }
 
@@ -107,7 +111,7 @@ install_group() {
 	echo "$packages" >"$stamp"
 }
 
-[ $# -gt 0 ] || set -- plane helm moto tofu lint
+[ $# -gt 0 ] || set -- plane helm prometheus moto tofu lint release
 mkdir -p "$tools/bin"
 for group; do
 	install_group "$group"

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/internal/base/text"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/decide"
 	"github.com/unmoor/unmoor/shared/internal/model"
-	"github.com/unmoor/unmoor/shared/internal/observe"
+	"github.com/unmoor/unmoor/shared/internal/reconcile"
 	"github.com/unmoor/unmoor/shared/internal/state"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -22,22 +22,25 @@ const checkTimeout = 20 * time.Second
 // Checkup tries, writing nothing, what a repair needs of the clouds, of the nodes'
 // ids and of the pause. An error means that the cluster could not be read.
 func (e *Engine) Checkup(ctx context.Context) ([]report.Check, error) {
-	seen := e.look(ctx, observe.Scope{All: true}, nil, func(sight) {})
-	if seen.cluster == nil {
-		return nil, seen.err
+	seen := e.reconciler.Inspect(ctx)
+	c := seen.Cluster
+	if c == nil {
+		return nil, seen.Err
 	}
-	c := seen.cluster
 	var checks []report.Check
-	for _, cloud := range checked(c).Clouds {
+	for _, cloud := range reconcile.Checked(c).Clouds {
 		sight := decide.CheckSight(c, seen.Plan, cloud)
 		if checks = append(checks, sight); sight.Health != report.Broken {
 			checks = append(checks, e.checkDetach(ctx, c, cloud))
+			if e.reconciler.Policy.Fence.After > 0 {
+				checks = append(checks, e.checkPower(ctx, c, cloud))
+			}
 		}
 	}
 	if len(checks) == 0 {
 		checks = append(checks, decide.NoCloud(c))
 	}
-	return slices.Concat(checks, decide.CheckIDs(c, seen.Plan), []report.Check{checkPause(c.Snapshot)}), nil
+	return slices.Concat(checks, decide.CheckIDs(c, seen.Plan), []report.Check{e.checkPause(c.Snapshot)}), nil
 }
 
 // checkDetach asks about a few disks, since a right may be limited by tag or by disk.
@@ -90,7 +93,7 @@ func sampleDetaches(c *model.Cluster, cloud string) []providers.Detach {
 	return requests
 }
 
-func checkPause(snapshot *state.Snapshot) report.Check {
+func (e *Engine) checkPause(snapshot *state.Snapshot) report.Check {
 	switch settings := snapshot.Settings; {
 	case settings.Error != "":
 		return report.Check{Name: "pause", Health: report.Broken, Detail: text.Plain(settings.Hold()), Fix: "Allow this user to get the ConfigMap kube-system/unmoor."}
@@ -99,6 +102,8 @@ func checkPause(snapshot *state.Snapshot) report.Check {
 	case snapshot.Time.Before(settings.BrakeLiftedUntil):
 		detail := fmt.Sprintf("The brake is lifted until %s.", settings.BrakeLiftedUntil.Format(time.RFC3339))
 		return report.Check{Name: "pause", Health: report.Doubtful, Detail: detail, Fix: "Run `unmoor resume` to put it back now."}
+	case e.reconciler.DryRun:
+		return report.Check{Name: "pause", Health: report.Healthy, Detail: "Repairs are not paused, but a dry run makes none."}
 	}
 	return report.Check{Name: "pause", Health: report.Healthy, Detail: "Repairs are on."}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/unmoor/unmoor/shared/internal/kube"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/observe"
+	"github.com/unmoor/unmoor/shared/internal/reconcile"
 	"github.com/unmoor/unmoor/shared/internal/state"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -31,6 +32,14 @@ type Config struct {
 	NoPlaceholder bool
 	// ClusterTags, all together, mark a machine in the cloud as this cluster's.
 	ClusterTags map[string]string
+	// IgnoredDrivers are the CSI drivers whose pods are never moved.
+	IgnoredDrivers []string
+	// FenceAfter, unless zero, is how long a node may be silent before its machine is powered off.
+	FenceAfter time.Duration
+	// FenceKeepOff leaves a fenced machine off after its pods have left.
+	FenceKeepOff bool
+	// NodeName is the node that this process runs on, if any. It is never fenced.
+	NodeName string
 
 	Log *slog.Logger
 	// OnCloudCall is called once for each request to a cloud.
@@ -39,11 +48,9 @@ type Config struct {
 
 // Engine is safe for concurrent use, and so are several engines on one cluster.
 type Engine struct {
-	kube     kube.Client
-	observer observe.Observer
-	applier  *apply.Applier
-	policy   state.Policy
-	log      *slog.Logger
+	kube       kube.Client
+	observer   observe.Observer
+	reconciler *reconcile.Reconciler
 }
 
 // New does no I/O. A cloud is connected to when the cluster has its volumes.
@@ -54,57 +61,28 @@ func New(config Config) *Engine {
 	if config.OnCloudCall == nil {
 		config.OnCloudCall = func(string) {}
 	}
-	client, set := kube.Client{API: config.Kube}, clouds.NewSet(config.Providers, config.OnCloudCall)
-	return &Engine{
-		kube:     client,
-		observer: observe.Observer{Kube: client, Clouds: set, Catalog: model.NewCatalog(config.Providers)},
-		applier:  apply.New(client, set, config.DryRun, config.Log),
-		policy:   state.Policy{NoPlaceholder: config.NoPlaceholder, ClusterTags: config.ClusterTags},
-		log:      config.Log,
-	}
+	client, set := kube.New(config.Kube), clouds.NewSet(config.Providers, config.OnCloudCall)
+	observer := observe.Observer{Kube: client, Clouds: set, Catalog: model.NewCatalog(config.Providers)}
+	return &Engine{kube: client, observer: observer, reconciler: &reconcile.Reconciler{
+		Observer: observer,
+		Applier:  apply.New(client, set, config.Log),
+		Policy:   state.Policy{NoPlaceholder: config.NoPlaceholder, ClusterTags: config.ClusterTags, IgnoredDrivers: config.IgnoredDrivers, Fence: fencePolicy(config)},
+		DryRun:   config.DryRun,
+		Log:      config.Log,
+	}}
 }
 
-// longestInvocation fits a forced detach, the slowest repair.
-const longestInvocation = 3 * time.Minute
-
-// Handle looks where the signals point, and repairs what it can prove. It returns
+// Handle looks where the signals point, repairs what it can prove, and waits for
+// the pods: up to a minute, or ten seconds for one that cannot start. It returns
 // within three minutes, or two seconds after ctx ends; any later call resumes.
 //
 // An error means that the cluster could not be read. The report still holds what
 // was found and done before that.
 func (e *Engine) Handle(ctx context.Context, signals ...events.Signal) (report.Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, longestInvocation)
+	ctx, cancel := context.WithTimeout(ctx, reconcile.Timeout)
 	defer cancel()
-	return newInvocation(e).run(ctx, e.scopeOf(signals))
+	return e.reconciler.Handle(ctx, signals)
 }
 
 // Retryable reports whether an error of an Engine's may pass without a person's help.
 func Retryable(err error) bool { return err != nil && !kube.Refused(err) }
-
-func (e *Engine) scopeOf(signals []events.Signal) observe.Scope {
-	var scope observe.Scope
-	addMachine := func(ref model.MachineRef, err error) {
-		if err != nil {
-			e.log.Warn("an event names a machine by an id that does not parse", "error", err)
-		} else if ref.Known() {
-			scope.Machines = append(scope.Machines, ref)
-		}
-	}
-	for _, signal := range signals {
-		if signal.Kind == events.MachineWarning {
-			continue
-		}
-		scope.All = scope.All || signal.Kind == events.Sweep
-		if signal.Node != "" {
-			scope.Nodes = append(scope.Nodes, signal.Node)
-		}
-		if signal.Attachment != "" {
-			scope.Attachments = append(scope.Attachments, signal.Attachment)
-		}
-		addMachine(e.observer.Catalog.ProviderID(signal.ProviderID))
-		for driver, id := range signal.CSINodeIDs {
-			addMachine(e.observer.Catalog.NodeID(driver, id))
-		}
-	}
-	return scope
-}

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/unmoor/unmoor/shared/internal/decide"
 	"github.com/unmoor/unmoor/shared/internal/files"
 	"github.com/unmoor/unmoor/shared/internal/model"
-	"github.com/unmoor/unmoor/shared/internal/observe"
-	"github.com/unmoor/unmoor/shared/internal/state"
+	"github.com/unmoor/unmoor/shared/internal/reconcile"
 	"github.com/unmoor/unmoor/shared/internal/view"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -26,26 +24,12 @@ func (e *Engine) Observe(ctx context.Context, namespace string, progress func(st
 	if err != nil {
 		return nil, err
 	}
-	snapshot.Policy = e.policy
-	unasked := model.Build(snapshot, e.observer.Catalog)
 	progress("asking the cloud")
-	names := observe.CloudsToAsk(unasked)
-	answers := make([]*state.Cloud, len(names))
-	var asking sync.WaitGroup
-	for i, name := range names {
-		asking.Go(func() { answers[i] = e.observer.SurveyCloud(ctx, unasked, name) })
-	}
-	asking.Wait()
-	snapshot.Clouds = map[string]*state.Cloud{}
-	for i, name := range names {
-		snapshot.Clouds[name] = answers[i]
-	}
-	progress("looking closer at what is stuck")
-	result := e.conclude(ctx, snapshot, func(sight) {})
-	if err := errors.Join(context.Cause(ctx), result.err); err != nil {
+	result := e.reconciler.Survey(ctx, snapshot)
+	if err := errors.Join(context.Cause(ctx), result.Err); err != nil {
 		return nil, err
 	}
-	return &Snapshot{result.cluster}, nil
+	return &Snapshot{result.Cluster}, nil
 }
 
 // Load reads one saved Snapshot, or Kubernetes objects as kubectl prints them, from
@@ -54,6 +38,10 @@ func (e *Engine) Load(paths []string, stdin io.Reader) (*Snapshot, error) {
 	snapshot, err := files.Read(paths, stdin)
 	if err != nil {
 		return nil, err
+	}
+	// A saved Snapshot keeps the settings that it was taken with. Plain objects have none.
+	if snapshot.FromFiles {
+		snapshot.Policy = e.reconciler.Policy
 	}
 	for name := range snapshot.Clouds {
 		if e.observer.Catalog.Provider(name) == nil {
@@ -80,12 +68,9 @@ func (s *Snapshot) Volumes(namespace string) report.Volumes {
 }
 
 func (s *Snapshot) report() report.Report {
-	ledger, decided := newLedger(), decide.Decide(s.cluster)
-	ledger.supersede(s.cluster, decided)
-	for _, finding := range decided.Findings {
-		ledger.note(finding)
-	}
-	result := ledger.report()
+	var b reconcile.ReportBuilder
+	b.AddPlan(s.cluster, decide.Decide(s.cluster))
+	result := b.Report()
 	result.NotChecked, result.Commands = view.NotChecked(s.cluster)
 	return result
 }

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/awslambda"
+	"github.com/unmoor/unmoor/test/lab/awslambda"
 )
 
 func (w world) kubeconfig(token string) string {
@@ -120,6 +120,7 @@ func TestKubeconfigFromSecretsManager(t *testing.T) {
 		fmt.Sprintf(`{"kubeconfig":%q}`, good):               "not a kubeconfig",
 		good + "\t[":                                         "not a kubeconfig",
 		strings.Replace(good, "current-context: lab", "", 1): "not a complete kubeconfig",
+		strings.Replace(good, "token: ", "tokenFile: ", 1):   "names no file",
 		strings.Replace(good, "token: "+token, plugin, 1):    "credential plugin",
 	} {
 		secret.Set(content)

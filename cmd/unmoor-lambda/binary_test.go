@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 func TestLinksNoOtherCloudAndNoNATS(t *testing.T) {
@@ -19,7 +19,7 @@ func TestLinksNoOtherCloudAndNoNATS(t *testing.T) {
 	}
 	for module, want := range map[string]bool{
 		"aws-sdk-go-v2/service/ec2": true,
-		"hetznercloud":              false, "linode": false, "govmomi": false, "nats-io": false,
+		"hetznercloud":              false, "linode": false, "azure-sdk-for-go": false, "govmomi": false, "nats-io": false,
 		"cloud.google.com": false, "google.golang.org/api": false, "GoogleCloudPlatform": false,
 	} {
 		if strings.Contains(info.String(), module) != want {

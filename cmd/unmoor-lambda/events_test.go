@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/awslambda"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab/awslambda"
 )
 
 func TestEachTriggerRecoversAPod(t *testing.T) {
@@ -129,4 +129,24 @@ func TestEventsThatMustChangeNothing(t *testing.T) {
 		t.Errorf("dry run: %+v", a)
 	}
 	w.wantNoWrite()
+}
+
+func TestABatchOfForeignInstancesCostsWhatOneDoes(t *testing.T) {
+	w := newWorld(t)
+	w.addDatabase("db")
+	f := w.launchForEKS()
+	cost := func(instances int) int64 {
+		var bodies [][]byte
+		for n := range instances {
+			bodies = append(bodies, awslambda.StateChange(fmt.Sprintf("i-f%016x", n), "terminated", time.Now()))
+		}
+		before := w.eks.Requests()
+		f.redelivers(awslambda.Batch("events", bodies...))
+		return w.eks.Requests() - before
+	}
+	one, many := cost(1), cost(200)
+	t.Logf("%d requests for one instance, %d for 200", one, many)
+	if one == 0 || many > one {
+		t.Error("the cluster is not read once for each batch")
+	}
 }

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/awslambda"
-	"github.com/unmoor/unmoor/internal/lab/csi"
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
-	"github.com/unmoor/unmoor/internal/lab/tools"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/awslambda"
+	"github.com/unmoor/unmoor/test/lab/csi"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 // world is an EKS cluster with a spare node.
@@ -48,9 +48,10 @@ func (w world) event(node *lab.Node, state string) []byte {
 	return awslambda.StateChange(w.aws.Front.NodeID(node.Machine), state, time.Now())
 }
 
+// wantNoWrite overlooks only Events and unmoor's own records.
 func (w world) wantNoWrite() {
 	w.t.Helper()
-	if len(w.Writes())+len(w.aws.Detaches()) > 0 {
+	if len(slices.DeleteFunc(w.Writes(), lab.Write.OnlyRecords))+len(w.aws.Detaches()) > 0 {
 		w.t.Errorf("wrote %v and detached %v", w.Writes(), w.aws.Detaches())
 	}
 }

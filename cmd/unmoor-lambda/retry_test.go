@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/awslambda"
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/awslambda"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 func TestErrorExactlyWhenARetryCanHelp(t *testing.T) {
@@ -72,7 +72,7 @@ func TestSQSRedeliversOnlyWhatFailed(t *testing.T) {
 	easy.Destroy()
 	hard.Backdate(time.Minute)
 	easy.Backdate(time.Minute)
-	mend := w.failWritesTo(hard)
+	mend := w.failWritesTo(hardDB)
 	bodies := [][]byte{
 		[]byte("not JSON"), w.event(hard, "terminated"), w.event(easy, "terminated"), w.event(hard, "shutting-down"), w.event(hard, "terminated"),
 	}
@@ -86,29 +86,29 @@ func TestSQSRedeliversOnlyWhatFailed(t *testing.T) {
 	hardDB.WaitMovedFrom(hard)
 }
 
-// failWritesTo gives one Node an admission webhook that is down.
-func (w world) failWritesTo(node *lab.Node) (mend func()) {
+// failWritesTo gives one database's pod an admission webhook that is down.
+func (w world) failWritesTo(db *lab.Workload) (mend func()) {
 	w.t.Helper()
 	hooks := w.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	down := httptest.NewServer(nil) // It speaks no TLS.
 	w.t.Cleanup(down.Close)
 	_, err := hooks.Create(w.Context(), &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name},
+		ObjectMeta: metav1.ObjectMeta{Name: db.Name},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name: "down.lab.example", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
 			ClientConfig:   admissionv1.WebhookClientConfig{URL: new("https://" + down.Listener.Addr().String())},
-			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/hostname": node.Name}},
+			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": db.Name}},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"}},
+				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/status"}},
 			}},
 		}},
 	}, metav1.CreateOptions{})
 	w.Must(err)
-	remove := func() error { return hooks.Delete(w.Context(), node.Name, metav1.DeleteOptions{}) }
+	remove := func() error { return hooks.Delete(w.Context(), db.Name, metav1.DeleteOptions{}) }
 	w.t.Cleanup(func() { _ = remove() })
 	writable := func() bool {
-		_, err := w.Client.CoreV1().Nodes().Patch(w.Context(), node.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
+		_, err := w.Client.CoreV1().Pods(db.Namespace).Patch(w.Context(), db.Name+"-0", types.MergePatchType, []byte("{}"), metav1.PatchOptions{}, "status")
 		return err == nil
 	}
 	w.WaitFor("the webhook to be called", func() bool { return !writable() })

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -18,7 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/unmoor/unmoor/functions/internal/serverless"
-	"github.com/unmoor/unmoor/internal/googleauth"
+	"github.com/unmoor/unmoor/internal/base/googleauth"
+	"github.com/unmoor/unmoor/internal/base/textio"
 )
 
 // The variables that say how to reach the cluster.
@@ -47,16 +48,14 @@ func kubeConfig(ctx context.Context) (*rest.Config, error) {
 }
 
 func configFromFile(path string) (*rest.Config, error) {
-	// A secret that is exposed as a variable, not as a volume, lands here whole.
-	if strings.ContainsAny(path, "\n{") {
-		return nil, fmt.Errorf("%w: %s must hold the file's path, not its content", serverless.ErrSetUp, envKubeconfig)
+	content, err := textio.ReadSetting(envKubeconfig, path)
+	for _, lasting := range []error{os.ErrNotExist, os.ErrPermission, syscall.ENAMETOOLONG, syscall.EISDIR, textio.ErrTooLarge} {
+		if errors.Is(err, lasting) {
+			return nil, fmt.Errorf("%w: %w", serverless.ErrSetUp, err)
+		}
 	}
-	content, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
-		return nil, fmt.Errorf("%w: %s: %w", serverless.ErrSetUp, envKubeconfig, err)
-	}
-	if err != nil { // Reading a mounted secret is a call to Secret Manager.
-		return nil, fmt.Errorf("%s: %w", envKubeconfig, err)
+	if err != nil { // Reading a mounted secret is a call to Secret Manager, and may succeed later.
+		return nil, err
 	}
 	config, err := serverless.ParseKubeconfig(content)
 	if err != nil {
@@ -75,7 +74,10 @@ func configForGKE(ctx context.Context, name string) (*rest.Config, error) {
 		return &oauth2.Transport{Source: credentials.TokenSource, Base: base}
 	}
 	cluster, err := lookUp(ctx, &http.Client{Transport: signIn(http.DefaultTransport), Timeout: lookUpTimeout}, name)
-	if googleauth.Refused(err) || lasting(err) {
+	if refusal := googleauth.Refusal(err); refusal != nil {
+		return nil, fmt.Errorf("%w: %w", serverless.ErrSetUp, refusal)
+	}
+	if lasting(err) {
 		return nil, fmt.Errorf("%w: look up %s, which needs container.clusters.get: %w", serverless.ErrSetUp, name, err)
 	}
 	if err != nil {

@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"context"
 	"net/http"
-	"slices"
 	"sync"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/csi"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/csi"
 )
 
 const (
@@ -77,11 +74,7 @@ func TestAMachineRecreatedUnderItsNameGetsItsDiskBack(t *testing.T) {
 	f := w.start()
 	w.node.Destroy()
 	successor := w.cloud.AddNode("node-a")
-	w.WaitFor("the pod to wait for its disk", func() bool {
-		return slices.ContainsFunc(w.db.Pods(), func(pod *corev1.Pod) bool {
-			return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Waiting != nil
-		})
-	})
+	w.WaitFor("the pod to wait for its disk", w.db.Waiting)
 	f.handled(viaSink(logged("compute.instances.repair.recreateInstance", "node-a")))
 	w.db.WaitRunningOn(successor)
 	f.waitLogged("INFO", string(report.AttachmentMissingInCloud))
@@ -171,5 +164,7 @@ func TestADryRunLogsItsPlanAndWritesNothing(t *testing.T) {
 		t.Errorf("no plan in %s", got.body)
 	}
 	f.waitLogged("ERROR", string(report.Planned))
-	w.wantNoWrite()
+	if w.wantNoWrite(); len(w.Writes()) > 0 {
+		t.Errorf("a dry run recorded %v", w.Writes())
+	}
 }

@@ -3,6 +3,7 @@
 package gcf
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/functions/internal/serverless"
@@ -34,8 +37,8 @@ type function struct {
 	cluster *serverless.Cluster
 }
 
-// serve fails exactly when a retry can help, since Pub/Sub delivers again after
-// any failure, a 4xx too.
+// serve acknowledges every event that it could read. After any failure, a 4xx
+// too, Pub/Sub slows the whole subscription, and so the other machines' events.
 func (f function) serve(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
@@ -66,12 +69,24 @@ func (f function) answer(r *http.Request, log *slog.Logger) (serverless.Answer, 
 	}
 	ctx, cancel := outlastCaller(r.Context())
 	defer cancel()
-	answer, err := f.cluster.Look(ctx, log, signals)
-	if err != nil && signals[0].Kind == events.Sweep && time.Since(signals[0].Time) > serverless.StillNews {
-		// An outage would otherwise queue up a day's worth of sweeps.
-		return serverless.GiveUp(log, fmt.Errorf("a sweep has failed for %s, and is left to later ones: %w", serverless.StillNews, err)), nil
+	return f.lookUntilDone(ctx, log, signals), nil
+}
+
+// lookUntilDone retries within the request, and then leaves the rest to the
+// sweeps. A sweep is not retried, since the next is about to come.
+func (f function) lookUntilDone(ctx context.Context, log *slog.Logger, signals []events.Signal) serverless.Answer {
+	looks := wait.Backoff{Duration: time.Second, Factor: 2, Steps: 6}
+	var answer serverless.Answer
+	var unfinished error
+	ended := wait.ExponentialBackoffWithContext(ctx, looks, func(ctx context.Context) (bool, error) {
+		answer, unfinished = f.cluster.Look(ctx, log, signals)
+		return unfinished == nil || signals[0].Kind == events.Sweep, nil
+	})
+	if cause := cmp.Or(unfinished, ended); cause != nil {
+		log.Warn("left an event to the next sweep", "error", cause)
+		answer.Error = cause.Error()
 	}
-	return answer, err
+	return answer
 }
 
 // decode reads a CloudEvent in binary mode, as Google sends it, or any payload

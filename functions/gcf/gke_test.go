@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
 )
 
 const (
@@ -130,14 +130,14 @@ func TestGKEByTheFunctionsOwnIdentity(t *testing.T) {
 	g.apiStatus.Store(http.StatusNotFound)
 	f.dropped(event, "Not Found")
 	g.apiStatus.Store(http.StatusTooManyRequests)
-	f.retried(event)
+	f.leftToSweeps(sweepOf(time.Now()))
 	g.apiStatus.Store(0)
 	f.dropped(event, serviceAccount)
 
 	g.grantRBAC()
 	w.kill((*lab.Node).Destroy)
 	g.endpointStatus.Store(http.StatusServiceUnavailable)
-	f.retried(event)
+	f.leftToSweeps(sweepOf(time.Now()))
 	w.wantNoWrite()
 
 	g.endpointStatus.Store(0)

@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
-	"github.com/unmoor/unmoor/internal/lab/process"
-	"github.com/unmoor/unmoor/internal/lab/tools"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
+	"github.com/unmoor/unmoor/test/lab/process"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 type object = map[string]any
@@ -49,9 +49,10 @@ func (w *world) kill(how func(*lab.Node)) {
 	w.node.Backdate(40 * time.Second)
 }
 
+// wantNoWrite overlooks only Events and unmoor's own records.
 func (w *world) wantNoWrite() {
 	w.t.Helper()
-	if len(w.Writes()) > 0 || len(w.cloud.Detaches()) > 0 {
+	if len(slices.DeleteFunc(w.Writes(), lab.Write.OnlyRecords)) > 0 || len(w.cloud.Detaches()) > 0 {
 		w.t.Errorf("the function wrote %v and detached %v", w.Writes(), w.cloud.Detaches())
 	}
 }
@@ -176,7 +177,7 @@ func (f *function) send(d delivery) answer {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
 	got := answer{status: response.StatusCode, body: string(body)}
-	_ = json.Unmarshal(body, &got) // A request for a retry is plain text.
+	_ = json.Unmarshal(body, &got) // A refusal is plain text.
 	return got
 }
 
@@ -199,13 +200,28 @@ func (f *function) dropped(d delivery, cause string) {
 	f.waitLogged("ERROR", cause)
 }
 
-// retried delivers an event that must be left for another delivery.
-func (f *function) retried(d delivery) {
+// leftToSweeps delivers an event that cannot be finished, and must be acknowledged all the same.
+func (f *function) leftToSweeps(d delivery) {
 	f.world.t.Helper()
-	if got := f.send(d); got.status != http.StatusServiceUnavailable {
-		f.world.t.Fatalf("status %d, want a retry: %s", got.status, got.body)
+	if got := f.send(d); got.status != http.StatusOK || got.Error == "" {
+		f.world.t.Fatalf("status %d, want the event acknowledged unfinished: %s", got.status, got.body)
 	}
-	f.waitLogged("WARNING", "delivered again")
+	f.waitLogged("WARNING", "to the next sweep")
+}
+
+// handledAfter delivers an event once. It must change nothing in its first
+// so many calls to the cloud, after which mend is called, and then be dealt with.
+func (f *function) handledAfter(d delivery, calls int, mend func()) {
+	f.world.t.Helper()
+	before := len(f.world.cloud.Model.Calls())
+	answered := make(chan answer, 1)
+	go func() { answered <- f.send(d) }()
+	f.world.WaitFor("the function to keep asking", func() bool { return len(f.world.cloud.Model.Calls()) > before+calls })
+	f.world.wantNoWrite()
+	mend()
+	if got := <-answered; got.status != http.StatusOK || got.Error != "" {
+		f.world.t.Fatalf("status %d, want the event handled: %s", got.status, got.body)
+	}
 }
 
 // waitLogged reads the log as Cloud Logging does.

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
 	"github.com/unmoor/unmoor/shared"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
 )
 
 func TestOnlyACloudFaultThatCanPassIsRetried(t *testing.T) {
@@ -25,27 +25,20 @@ func TestOnlyACloudFaultThatCanPassIsRetried(t *testing.T) {
 	f.waitLogged("ERROR", string(report.CloudUnavailable))
 
 	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.ServerError})
-	f.retried(event)
-	f.retried(sweepOf(time.Now()))
-	f.dropped(sweepOf(time.Now().Add(-time.Hour)), "left to later ones")
-	w.wantNoWrite()
-
-	w.cloud.Model.SetFault(cloud.Fault{})
-	f.handled(event)
+	f.leftToSweeps(sweepOf(time.Now()))
+	if strings.Contains(f.Stderr(), "swept") {
+		t.Error("a failed sweep would keep the alert on missing sweeps quiet")
+	}
+	f.handledAfter(event, 8, func() { w.cloud.Model.SetFault(cloud.Fault{}) })
 	w.db.WaitMovedFrom(w.node)
 }
 
-func TestAnEventAheadOfTheStopIsRetried(t *testing.T) {
+func TestAnEventAheadOfTheStopWaitsForIt(t *testing.T) {
 	w := newWorld(t)
 	f := w.start()
 	w.kill((*lab.Node).CutOff)
 	w.cloud.Model.SetPower(w.node.Machine.Num, cloud.Stopping)
-	event := viaSink(logged(preempted, "node-a"))
-	f.retried(event)
-	w.wantNoWrite()
-
-	w.node.Stop()
-	f.handled(event)
+	f.handledAfter(viaSink(logged(preempted, "node-a")), 2, w.node.Stop)
 	w.db.WaitMovedFrom(w.node)
 }
 
@@ -65,7 +58,7 @@ func TestAHangingCloudIsAnsweredBeforeTheDeadline(t *testing.T) {
 	f := w.start("CLOUD_RUN_TIMEOUT_SECONDS=3")
 	w.kill((*lab.Node).Destroy)
 	w.cloud.Model.SetFault(cloud.Fault{Failure: cloud.Hang})
-	f.retried(viaSink(logged(deleted, "node-a")))
+	f.leftToSweeps(viaSink(logged(deleted, "node-a")))
 	if strings.Contains(f.Stderr(), string(report.CloudUnavailable)) {
 		t.Error("the function waited for the cloud's own timeout")
 	}
@@ -85,4 +78,18 @@ func TestARefusedDetachIsReportedAndNotRetried(t *testing.T) {
 	if w.db.Volumes[0].AttachmentOn(w.node) == nil {
 		t.Error("the attachment was released while the machine holds the disk")
 	}
+}
+
+func TestAPreemptionThatIsLoggedWhileTheKubeletRenewsIsWaitedFor(t *testing.T) {
+	w := newWorld(t)
+	f := w.start()
+	w.cloud.Model.EditMachine(w.node.Machine.Num, func(m *cloud.Machine) { m.VendorState = "STOPPING" })
+	f.handledAfter(viaSink(logged(preempted, "node-a")), 2, func() {
+		w.kill((*lab.Node).Stop)
+		w.cloud.Model.EditMachine(w.node.Machine.Num, func(m *cloud.Machine) { m.VendorState = "" })
+	})
+	if len(w.Writes()) == 0 {
+		t.Error("the event was acknowledged before the machine had stopped")
+	}
+	w.db.WaitMovedFrom(w.node)
 }

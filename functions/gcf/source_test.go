@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 // builderMain does what the main that Google's builder adds does, but on loopback.
@@ -66,7 +66,7 @@ func TestTheSourceZipBuildsAndRepairs(t *testing.T) {
 	app := filepath.Join(source, "functions.local", "app")
 	w.Must(os.MkdirAll(app, 0o755))
 	w.Must(os.WriteFile(filepath.Join(app, "main.go"), []byte(builderMain), 0o644))
-	foreign := regexp.MustCompile(`aws|hetzner|linode|vmware|nats-io|/internal/lab`)
+	foreign := regexp.MustCompile(`aws|azure|hetzner|linode|vmware|nats-io|/test/lab`)
 	if linked := slices.DeleteFunc(strings.Fields(goIn(t, app, "list", "-deps")), func(pkg string) bool { return !foreign.MatchString(pkg) }); len(linked) > 0 {
 		t.Errorf("the function links %q", linked)
 	}

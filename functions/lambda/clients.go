@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
+	"github.com/unmoor/unmoor/internal/base/awsauth"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -20,7 +20,7 @@ type awsClients struct {
 }
 
 var loadClients = sync.OnceValues(func() (awsClients, error) {
-	sdk, err := config.LoadDefaultConfig(context.Background())
+	sdk, err := awsauth.Load(context.Background())
 	return awsClients{sdk, secretsmanager.NewFromConfig(sdk)}, err
 })
 

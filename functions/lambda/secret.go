@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 
 const secretTimeout = 20 * time.Second
 
+var secretID = regexp.MustCompile(`^(?:arn:[-\w:]+:)?[-\w/+=.@!]{1,520}$`)
+
 // lastingRefusals are the answers of Secrets Manager that a retry gets again.
 var lastingRefusals = []string{
 	"AccessDeniedException", "DecryptionFailure", "InvalidParameterException", "InvalidRequestException",
@@ -24,6 +27,10 @@ var lastingRefusals = []string{
 }
 
 func configFromSecret(ctx context.Context, secrets *secretsmanager.Client, id string) (*rest.Config, error) {
+	// Secrets Manager's refusal would quote the value.
+	if !secretID.MatchString(id) {
+		return nil, fmt.Errorf("%w: %s takes a secret's name or ARN, not its content", serverless.ErrSetUp, envKubeconfigSecret)
+	}
 	ctx, cancel := context.WithTimeout(ctx, secretTimeout)
 	defer cancel()
 	secret, err := secrets.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})

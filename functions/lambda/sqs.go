@@ -7,15 +7,10 @@ import (
 	"slices"
 
 	wire "github.com/aws/aws-lambda-go/events"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/functions/internal/serverless"
-	"github.com/unmoor/unmoor/shared/report"
 )
-
-// separateLooks bounds the memory that a failed batch's second pass takes.
-const separateLooks = 4
 
 // handleBatch names the messages that are worth another delivery. A malformed
 // one is logged and acknowledged, so it blocks nothing behind it.
@@ -41,8 +36,7 @@ func (i invocation) handleBatch(ctx context.Context, batch []events.SQSMessage) 
 }
 
 // lookAtAll returns the providerIDs that need a retry; a sweep's is empty. One
-// look serves the batch. Its report does not say which signal it left
-// unfinished, so each then gets a look of its own, unless the cloud is failing.
+// look, and so one read of the cluster, serves the batch.
 func (i invocation) lookAtAll(ctx context.Context, signals []events.Signal) map[string]bool {
 	// Of several events for one machine, the newest stands for all.
 	slices.SortFunc(signals, func(a, b events.Signal) int {
@@ -50,29 +44,18 @@ func (i invocation) lookAtAll(ctx context.Context, signals []events.Signal) map[
 	})
 	signals = slices.CompactFunc(signals, func(a, b events.Signal) bool { return a.ProviderID == b.ProviderID })
 
-	result, err := i.cluster.Look(ctx, i.log, signals)
-	errs := slices.Repeat([]error{err}, len(signals))
-	partly := errors.Is(err, serverless.ErrUnfinished) || errors.Is(err, serverless.ErrTooEarly)
-	if partly && len(signals) > 1 && !serverless.Found(result.Report, report.CloudUnavailable) {
-		var looks errgroup.Group
-		looks.SetLimit(separateLooks)
-		for n := range signals {
-			looks.Go(func() error {
-				if ctx.Err() == nil {
-					_, errs[n] = i.cluster.Look(ctx, i.log, signals[n:n+1])
-				}
-				return nil
-			})
-		}
-		_ = looks.Wait()
+	answer, err := i.cluster.Look(ctx, i.log, signals)
+	if err == nil {
+		return nil
 	}
-
+	// Any other error is the whole look's, and so every signal's.
+	if errors.Is(err, serverless.ErrUnfinished) || errors.Is(err, serverless.ErrTooEarly) {
+		signals = serverless.WorthRetrying(answer.Report, signals)
+	}
 	unfinished := map[string]bool{}
-	for n, signal := range signals {
-		if errs[n] != nil {
-			unfinished[signal.ProviderID] = true
-			i.log.Warn("left an event for SQS to deliver again", "event", signal.ID, "error", errs[n])
-		}
+	for _, signal := range signals {
+		unfinished[signal.ProviderID] = true
+		i.log.Warn("left an event for SQS to deliver again", "event", signal.ID, "error", err)
 	}
 	return unfinished
 }

@@ -11,11 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/sleep"
+	"github.com/unmoor/unmoor/internal/base/sleep"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
 const (
-	confirmTimeout = 5 * time.Second
+	confirmTimeout = 20 * time.Second
 	// confirmPause gathers the nodes of a mass failure into one read.
 	confirmPause = 250 * time.Millisecond
 	blindPause   = time.Second
@@ -41,7 +42,7 @@ func (h *heartbeats) confirmSilences(ctx context.Context) {
 			pause = blindPause
 		case !blindSince.IsZero():
 			// The kubelets could not renew either. Give them time to.
-			pause, blindSince = min(time.Since(blindSince), silentAfter), time.Time{}
+			pause, blindSince = min(time.Since(blindSince), wellknown.MissedHeartbeat), time.Time{}
 			h.Log.Info("node Leases can be read again")
 		default:
 			h.judge(names, renewals)
@@ -91,8 +92,9 @@ func (h *heartbeats) judge(names []string, renewals map[string]time.Time) {
 		h.edit(name, func(beat *heartbeat) {
 			switch {
 			case !h.overdue[name]: // It was renewed during the read.
-			case renewals[name].After(beat.renewed):
-				h.found(beat, renewals[name])
+			case !renewals[name].IsZero() && !renewals[name].Equal(beat.renewed):
+				beat.renewed, beat.alive = renewals[name], true
+				h.arm(beat)
 			default:
 				h.disarm(beat)
 				beat.silent = true

@@ -9,12 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
-const silentAfter = marks.MissedHeartbeat
-
-// heartbeats keeps a timer for each node's Lease.
+// heartbeats keeps a timer for each node's Lease. It runs from when the watch showed
+// the last renewal, so the times that a kubelet writes there are only told apart.
 type heartbeats struct {
 	Config
 	mu    sync.Mutex
@@ -28,9 +27,11 @@ type heartbeat struct {
 	name    string
 	timer   *time.Timer
 	renewed time.Time
+	// silentAfter follows the period at which this kubelet renews.
+	silentAfter time.Duration
 
 	hasNode, hasLease bool
-	// alive means that a renewal is known to be younger than silentAfter.
+	// alive means that a renewal was seen within silentAfter.
 	alive bool
 	// silent means that NodeSilent was sent, and NodeResumed not yet.
 	silent  bool
@@ -53,7 +54,7 @@ func (h *heartbeats) edit(name string, change func(*heartbeat)) {
 	defer h.mu.Unlock()
 	beat := h.nodes[name]
 	if beat == nil {
-		beat = &heartbeat{name: name}
+		beat = &heartbeat{name: name, silentAfter: wellknown.MissedHeartbeat}
 		h.nodes[name] = beat
 	}
 	change(beat)
@@ -71,8 +72,12 @@ func (h *heartbeats) edit(name string, change func(*heartbeat)) {
 func (h *heartbeats) nodeChanged(old, now *corev1.Node) {
 	h.edit(cmp.Or(now, old).Name, func(beat *heartbeat) {
 		beat.hasNode = now != nil
-		beat.tainted = now != nil && marks.HasOurTaint(now)
+		beat.tainted = now != nil && wellknown.HasOurTaint(now)
 		beat.untaintAsked = beat.untaintAsked && beat.tainted
+		// A machine can die before its kubelet has made the first Lease.
+		if now != nil && (old == nil || old.UID != now.UID) && !wellknown.IsPlaceholder(now) {
+			h.arm(beat)
+		}
 	})
 }
 
@@ -82,36 +87,20 @@ func (h *heartbeats) leaseChanged(old, now *coordinationv1.Lease) {
 		if beat.hasLease = now != nil; now == nil {
 			return
 		}
-		switch renewed := renewTime(now); {
-		case beat.timer == nil:
-			h.found(beat, renewed)
-		case renewed.After(beat.renewed):
-			// Seen as it happens, so our own clock serves, however wrong the node's is.
-			beat.renewed, beat.alive = renewed, true
-			h.arm(beat, silentAfter)
-		case renewed.Before(beat.renewed):
+		beat.silentAfter = wellknown.SilentAfter(now)
+		if renewed := renewTime(now); !renewed.Equal(beat.renewed) {
+			// A Lease that was there before the watch may be of any age.
+			beat.alive = !beat.renewed.IsZero() || beat.silent
 			beat.renewed = renewed
-			h.arm(beat, time.Until(renewed.Add(silentAfter)))
+			h.arm(beat)
 		}
 	})
 }
 
-// found takes in a renewal that nobody saw happen. One that is already too old
-// gets a whole period: after an outage of the API server every Lease is, and
-// the sweep at start-up looks at those nodes anyway.
-func (h *heartbeats) found(beat *heartbeat, renewed time.Time) {
-	left := min(time.Until(renewed.Add(silentAfter)), silentAfter)
-	beat.renewed, beat.alive = renewed, left > 0
-	if !beat.alive {
-		left = silentAfter
-	}
-	h.arm(beat, left)
-}
-
-func (h *heartbeats) arm(beat *heartbeat, after time.Duration) {
+func (h *heartbeats) arm(beat *heartbeat) {
 	h.disarm(beat)
 	var timer *time.Timer
-	timer = time.AfterFunc(after, func() {
+	timer = time.AfterFunc(beat.silentAfter, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if h.nodes[beat.name] != beat || beat.timer != timer {

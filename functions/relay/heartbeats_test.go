@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
 func TestMissedHeartbeatAndResumptionAreEachSentOnce(t *testing.T) {
@@ -46,13 +46,37 @@ func TestStartUpCatchesWhatHappenedMeanwhile(t *testing.T) {
 		return node
 	}
 	withCluster(t, func(c *cluster) {
-		c.join(tainted("back", marks.TaintValue), time.Second)
+		c.join(tainted("back", wellknown.TaintValue), time.Second)
 		c.join(tainted("theirs", "nodeshutdown"), time.Second)
-		c.join(tainted("dead", marks.TaintValue), time.Hour)
+		c.join(tainted("dead", wellknown.TaintValue), time.Hour)
 		c.join(newNode("dying"), 8*time.Second)
 		c.startRelay()
 		c.beat(3, 0, "back", "theirs")
-		c.expect("0s node.resumed back", "4s node.silent dying", "12s node.silent dead")
+		// The sweep at start-up covers the time until the watch has seen a Lease move or stand still.
+		c.expect("10s node.resumed back", "12s node.silent dead", "12s node.silent dying")
+	})
+}
+
+func TestSilenceFollowsTheLeasesDuration(t *testing.T) {
+	withCluster(t, func(c *cluster) {
+		c.leaseSeconds = 120
+		c.join(newNode("a"), 0)
+		c.startRelay()
+		for range 10 {
+			time.Sleep(30 * time.Second)
+			c.renew(0, "a")
+		}
+		time.Sleep(time.Minute)
+		c.expect("336s node.silent a")
+	})
+}
+
+func TestANodeThatNeverGetsALeaseIsSilent(t *testing.T) {
+	withCluster(t, func(c *cluster) {
+		c.startRelay()
+		c.must(nil, c.Tracker().Add(newNode("a")))
+		time.Sleep(time.Minute)
+		c.expect("12s node.silent a")
 	})
 }
 
@@ -62,7 +86,7 @@ func TestTaintThatLandsOnALiveNodeIsReported(t *testing.T) {
 		c.join(node, 0)
 		c.startRelay()
 		c.beat(1, 0, "a")
-		node.Spec.Taints = []corev1.Taint{marks.Taint()}
+		node.Spec.Taints = []corev1.Taint{wellknown.Taint()}
 		c.must(c.CoreV1().Nodes().Update(c.t.Context(), node, metav1.UpdateOptions{}))
 		c.beat(3, 0, "a")
 		c.expect("10s node.resumed a")
@@ -91,7 +115,7 @@ func TestBrokenWatchStillTellsSilentNodesFromLiveOnes(t *testing.T) {
 		c.deaf.Store(true)
 		c.beat(3, 0, "a", "b")
 		c.beat(3, 0, "b")
-		c.expect("42s node.silent a")
+		c.expect("48s node.silent a")
 	})
 }
 

@@ -45,6 +45,8 @@ func hugeList(action clienttesting.Action) (bool, kuberuntime.Object, error) {
 			list.Items = append(list.Items, coordinationv1.Lease{ObjectMeta: bulky(i, 4000), Spec: spec})
 		}
 		return true, list, nil
+	case "pods", "csinodes":
+		return false, nil, nil
 	default:
 		list := &storagev1.VolumeAttachmentList{}
 		for i := range 20_000 {

@@ -1,6 +1,6 @@
 // Package relay turns what it sees in Kubernetes into signals: deleted Nodes,
-// missed and resumed heartbeats, and failed VolumeAttachments. It never writes
-// to the cluster, and never calls a cloud.
+// missed and resumed heartbeats, failed VolumeAttachments and waiting pods. It
+// never writes to the cluster, and never calls a cloud.
 package relay
 
 import (
@@ -8,19 +8,23 @@ import (
 	"encoding/json"
 	"log/slog"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
+	"github.com/unmoor/unmoor/shared"
 )
 
 // Config is what a relay needs.
 type Config struct {
 	Kube kubernetes.Interface
+	// Cache has the watches, which Run starts and stops.
+	Cache *shared.Cache
 	// Send must not block. The signals have no ID or Time yet.
 	Send func(events.Signal)
 	// OnWatching is called once the watches have caught up. What happened
@@ -37,32 +41,30 @@ func Run(ctx context.Context, config Config) {
 	beats := newHeartbeats(config)
 	running.Go(func() { beats.confirmSilences(ctx) })
 
-	var synced []cache.DoneChecker
-	for _, informer := range []cache.Controller{
-		watchNodes(config.Kube, func(old, now *corev1.Node) {
-			if old != nil && (now == nil || now.UID != old.UID) && !marks.IsPlaceholder(old) {
+	pods := &waitingPods{send: config.Send, timers: map[types.UID]*time.Timer{}}
+	defer pods.stop()
+
+	config.Cache.Run(ctx, shared.Changes{
+		Node: func(old, now *corev1.Node) {
+			if old != nil && (now == nil || now.UID != old.UID) && !wellknown.IsPlaceholder(old) {
 				config.Send(deletionOf(old))
 			}
 			beats.nodeChanged(old, now)
-		}),
-		watchLeases(config.Kube, beats.leaseChanged),
-		watchAttachments(config.Kube, func(old, now *storagev1.VolumeAttachment) {
+		},
+		Lease: beats.leaseChanged,
+		Attachment: func(old, now *storagev1.VolumeAttachment) {
 			if hasNewError(old, now) {
 				config.Send(events.Signal{Kind: events.AttachmentFailed, Node: now.Spec.NodeName, Attachment: now.Name})
 			}
-		}),
-	} {
-		running.Go(func() { informer.RunWithContext(ctx) })
-		synced = append(synced, informer.HasSyncedChecker())
-	}
-	if cache.WaitFor(ctx, "", synced...) {
-		config.OnWatching()
-	}
+		},
+		WaitingPod: pods.changed,
+		Synced:     config.OnWatching,
+	})
 }
 
 func deletionOf(node *corev1.Node) events.Signal {
 	signal := events.Signal{Kind: events.NodeDeleted, Node: node.Name, ProviderID: node.Spec.ProviderID}
-	if json.Unmarshal([]byte(node.Annotations[marks.NodeIDsAnnotation]), &signal.CSINodeIDs) != nil {
+	if json.Unmarshal([]byte(node.Annotations[wellknown.NodeIDsAnnotation]), &signal.CSINodeIDs) != nil {
 		signal.CSINodeIDs = nil // The VolumeAttachments have the id too.
 	}
 	return signal

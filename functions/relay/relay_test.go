@@ -3,6 +3,7 @@ package relay_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"strings"
 	"testing"
@@ -15,8 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/unmoor/unmoor/functions/relay"
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
+	"github.com/unmoor/unmoor/shared"
 )
 
 func TestDeletionCarriesTheIDsThatVanishWithTheNode(t *testing.T) {
@@ -60,7 +61,7 @@ func TestDeletedPlaceholderIsRelayedOnlyIfAKubeletHadAdoptedIt(t *testing.T) {
 		bare, adopted := newNode("bare"), newNode("adopted")
 		adopted.Status.NodeInfo.KubeletVersion = "v1.34.3"
 		for _, node := range []*corev1.Node{bare, adopted} {
-			node.Labels = map[string]string{marks.PlaceholderLabel: "true"}
+			node.Labels = map[string]string{wellknown.PlaceholderLabel: "true"}
 			c.must(nil, c.Tracker().Add(node))
 			c.must(nil, c.CoreV1().Nodes().Delete(c.t.Context(), node.Name, metav1.DeleteOptions{}))
 		}
@@ -91,13 +92,13 @@ func TestAttachmentErrorIsSentOnceHoweverOftenTheDriverRetries(t *testing.T) {
 func TestCheckNamesTheWatchThatIsForbidden(t *testing.T) {
 	for _, resource := range []string{"nodes", "leases", "volumeattachments"} {
 		kube := fake.NewSimpleClientset()
-		if err := relay.Check(t.Context(), kube); err != nil {
+		if _, err := shared.NewCache(t.Context(), kube, slog.New(slog.DiscardHandler)); err != nil {
 			t.Fatal(err)
 		}
 		kube.PrependWatchReactor(resource, func(action clienttesting.Action) (bool, watch.Interface, error) {
 			return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no"))
 		})
-		if err := relay.Check(t.Context(), kube); err == nil || !strings.Contains(err.Error(), "grant list and watch on "+resource) {
+		if _, err := shared.NewCache(t.Context(), kube, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "grant list and watch on "+resource) {
 			t.Errorf("with %s forbidden: %v", resource, err)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 
+	"github.com/unmoor/unmoor/internal/base/awsauth"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -31,9 +31,7 @@ func New(c Config) providers.Provider {
 
 // FromEnv returns a provider that finds its region, credentials and endpoint
 // as the AWS CLI does.
-func FromEnv() providers.Provider {
-	return provider{load: func(ctx context.Context) (aws.Config, error) { return config.LoadDefaultConfig(ctx) }}
-}
+func FromEnv() providers.Provider { return provider{load: awsauth.Load} }
 
 type provider struct {
 	load func(context.Context) (aws.Config, error)
@@ -60,13 +58,21 @@ func (p provider) Connect(ctx context.Context, onCall func()) (providers.Client,
 	}
 	sdk.Region = strings.TrimSpace(sdk.Region)
 	if sdk.Region == "" {
-		return nil, fmt.Errorf("%w: no AWS region: set AWS_REGION to the cluster's region", providers.ErrCredentials)
+		return nil, fmt.Errorf("%w: no AWS region: set AWS_REGION to the cluster's region", fault(sdk.Credentials))
 	}
 	if sdk.Credentials == nil {
-		return nil, fmt.Errorf("%w: no AWS credentials were given", providers.ErrCredentials)
+		return nil, fmt.Errorf("%w: no AWS credentials were given", providers.ErrNoCredentials)
 	}
 	sdk.Credentials = tidyCredentials{sdk.Credentials}
 	return newClient(sdk, onCall), nil
+}
+
+// fault tells credentials that fail from having none at all.
+func fault(credentials aws.CredentialsProvider) error {
+	if credentials == nil || awsauth.NothingConfigured(credentials) {
+		return providers.ErrNoCredentials
+	}
+	return providers.ErrCredentials
 }
 
 // tidyCredentials classes the failures of a credential source, and drops the
@@ -79,7 +85,7 @@ func (t tidyCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) 
 		if ctx.Err() != nil || stsIsDown(err) {
 			return keys, err
 		}
-		return keys, fmt.Errorf("%w: %w", providers.ErrCredentials, err)
+		return keys, fmt.Errorf("%w: %w", fault(t.source), err)
 	}
 	keys.AccessKeyID = strings.TrimSpace(keys.AccessKeyID)
 	keys.SecretAccessKey = strings.TrimSpace(keys.SecretAccessKey)

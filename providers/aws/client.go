@@ -22,11 +22,31 @@ const (
 	maxBackoff  = 3 * time.Second
 )
 
+// actions are the methods of the SDK's client that unmoor calls. If client held the
+// SDK's itself, the linker would keep all of EC2's API for reflection: a quarter of the program.
+type actions struct {
+	DescribeInstances            sdkCall[*ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput]
+	DescribeInstanceAttribute    sdkCall[*ec2.DescribeInstanceAttributeInput, ec2.DescribeInstanceAttributeOutput]
+	DescribeInstanceTypes        sdkCall[*ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
+	DescribeSpotInstanceRequests sdkCall[*ec2.DescribeSpotInstanceRequestsInput, ec2.DescribeSpotInstanceRequestsOutput]
+	DescribeVolumes              sdkCall[*ec2.DescribeVolumesInput, ec2.DescribeVolumesOutput]
+	DetachVolume                 sdkCall[*ec2.DetachVolumeInput, ec2.DetachVolumeOutput]
+	StartInstances               sdkCall[*ec2.StartInstancesInput, ec2.StartInstancesOutput]
+	StopInstances                sdkCall[*ec2.StopInstancesInput, ec2.StopInstancesOutput]
+}
+
+func actionsOf(sdk *ec2.Client) actions {
+	return actions{
+		sdk.DescribeInstances, sdk.DescribeInstanceAttribute, sdk.DescribeInstanceTypes, sdk.DescribeSpotInstanceRequests,
+		sdk.DescribeVolumes, sdk.DetachVolume, sdk.StartInstances, sdk.StopInstances,
+	}
+}
+
 type client struct {
-	ec2 *ec2.Client
+	ec2 actions
 	// EC2 keeps a token bucket for each action, which the CSI driver shares.
 	// These take at most four fifths of each.
-	instanceReads, volumeReads, detaches *rate.Limiter
+	instanceReads, volumeReads, otherReads, detaches, stops, starts *rate.Limiter
 }
 
 func newClient(sdk aws.Config, onCall func()) *client {
@@ -34,7 +54,7 @@ func newClient(sdk aws.Config, onCall func()) *client {
 		sdk.HTTPClient = awshttp.NewBuildableClient()
 	}
 	return &client{
-		ec2: ec2.NewFromConfig(sdk, func(o *ec2.Options) {
+		ec2: actionsOf(ec2.NewFromConfig(sdk, func(o *ec2.Options) {
 			o.HTTPClient = observedClient{o.HTTPClient, onCall}
 			// AWS_MAX_ATTEMPTS would otherwise be wrapped round every retryer.
 			o.RetryMaxAttempts = 0
@@ -42,10 +62,13 @@ func newClient(sdk aws.Config, onCall func()) *client {
 				s.Backoff = retry.BackoffDelayerFunc(backoff)
 				s.RateLimiter = ratelimit.None
 			})
-		}),
+		})),
 		instanceReads: rate.NewLimiter(16, 80),
 		volumeReads:   rate.NewLimiter(16, 80),
+		otherReads:    rate.NewLimiter(8, 40),
 		detaches:      rate.NewLimiter(4, 40),
+		stops:         rate.NewLimiter(1, 4),
+		starts:        rate.NewLimiter(1, 4),
 	}
 }
 
@@ -76,9 +99,7 @@ func (o observedClient) Do(request *http.Request) (*http.Response, error) {
 func noRetries(o *ec2.Options) { o.Retryer = aws.NopRetryer{} }
 
 // paced makes one SDK call when the bucket allows it, within callTimeout.
-func paced[In, Out any](ctx context.Context, bucket *rate.Limiter,
-	call func(context.Context, In, ...func(*ec2.Options)) (*Out, error), input In, options ...func(*ec2.Options),
-) (*Out, error) {
+func paced[In, Out any](ctx context.Context, bucket *rate.Limiter, call sdkCall[In, Out], input In, options ...func(*ec2.Options)) (*Out, error) {
 	if err := bucket.Wait(ctx); err != nil {
 		return nil, err
 	}

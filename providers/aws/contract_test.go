@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/aws"
 	"github.com/unmoor/unmoor/providers/internal/contract"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
 )
 
 const (
@@ -56,6 +56,7 @@ var description = contract.Cloud{
 		Foreign:   []string{"local-ebs://dev/xvdbz"},
 		Malformed: []string{"", "vol-*", "snap-0000abcd", "fs-0000abcd"},
 	},
+	ChecksPower: true,
 	PageSize:    200,
 	Secrets:     []string{awsfront.SecretAccessKey},
 	SharedDisks: true,

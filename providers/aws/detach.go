@@ -13,24 +13,13 @@ import (
 
 func (c *client) Detach(ctx context.Context, request providers.Detach) error {
 	if err := c.prepareDetach(ctx, request); err != nil {
-		return fmt.Errorf("%w: %w", providers.ErrNotDone, err)
+		return notDone(err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	sent := false
-	reply, err := c.ec2.DetachVolume(ctx, detachInput(request), noRetries, func(o *ec2.Options) {
-		o.HTTPClient = observedClient{o.HTTPClient, func() { sent = true }}
-	})
-	switch {
-	case err == nil && reply.VolumeId == nil:
+	reply, err := sendOnce(ctx, "DetachVolume", request.NotAfter, c.ec2.DetachVolume, detachInput(request))
+	if err == nil && reply.VolumeId == nil {
 		return explain("DetachVolume", errNotAnAnswer)
-	case err == nil:
-		return nil
-	case !sent || unreachable(err) || refused(err):
-		return fmt.Errorf("%w: %w", providers.ErrNotDone, explain("DetachVolume", err))
-	default:
-		return explain("DetachVolume", err)
 	}
+	return err
 }
 
 // prepareDetach waits for its turn, and only then looks at the instance: it may
@@ -44,14 +33,10 @@ func (c *client) prepareDetach(ctx context.Context, request providers.Detach) er
 		return err
 	}
 	disk, machine := request.Disk.ID, request.Machine.ID
-	found, err := c.getInstances(ctx, []string{string(machine)})
+	now, err := c.getInstance(ctx, machine)
 	if err != nil {
-		return explain("DescribeInstances", err)
+		return err
 	}
-	if len(found) != 1 {
-		return fmt.Errorf("instance %s was not found, so %s may be its root volume", machine, disk)
-	}
-	now := found[0]
 	if now.root == disk || slices.ContainsFunc(request.Disk.Holders, func(h providers.Holder) bool { return h.Boot }) {
 		return fmt.Errorf("%s is a root volume", disk)
 	}
@@ -61,23 +46,13 @@ func (c *client) prepareDetach(ctx context.Context, request providers.Detach) er
 	return nil
 }
 
-// CheckDetach asks IAM about this very volume and instance, so a policy that is
-// limited by tags is tested too.
 func (c *client) CheckDetach(ctx context.Context, request providers.Detach) error {
 	if err := checkIDs(request); err != nil {
 		return err
 	}
 	input := detachInput(request)
 	input.DryRun = new(true)
-	_, err := paced(ctx, c.detaches, c.ec2.DetachVolume, input, noRetries)
-	switch {
-	case errorCode(err) == "DryRunOperation":
-		return nil
-	case err == nil:
-		return explain("DetachVolume", errNotAnAnswer)
-	default:
-		return explain("DetachVolume", err)
-	}
+	return dryRun(ctx, "DetachVolume", c.detaches, c.ec2.DetachVolume, input)
 }
 
 // checkIDs matters because EC2 reads a missing instance id as "from anyone".

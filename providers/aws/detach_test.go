@@ -4,9 +4,9 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
 )
 
 func TestDetachIsRefusedBeforeItIsSent(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/aws"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
 )
 
 // fromEnv connects with the front's variables, changed, and no other of AWS's.
@@ -45,6 +45,9 @@ func TestEnvironmentAsPeopleSetIt(t *testing.T) {
 			} else if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), cause) {
 				t.Errorf("error is %v", err)
 			}
+			if none := errors.Is(err, providers.ErrNoCredentials); none != (cause == "credentials") {
+				t.Errorf("counts as no credentials at all: %t", none)
+			}
 		})
 	}
 }
@@ -57,5 +60,27 @@ func TestRetrySettingsDoNotRepeatADetach(t *testing.T) {
 	a.SetFault(cloud.Fault{Failure: cloud.ServerError, WritesOnly: true, Times: 1})
 	if err := client.Detach(t.Context(), request); err == nil || errors.Is(err, providers.ErrNotDone) || len(a.Operations()) > 0 {
 		t.Errorf("error is %v, operations are %v", err, a.Operations())
+	}
+}
+
+func TestAVariableThatNamesAFileIsNeverEchoed(t *testing.T) {
+	// The second is too long for a file's name, which is another error than a missing file.
+	for _, secret := range []string{"s3cret", strings.Repeat("s3cret", 100)} {
+		for _, name := range []string{
+			"AWS_CA_BUNDLE", "AWS_CONFIG_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		} {
+			a := newAccount(t)
+			changes := []string{"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_ROLE_ARN=arn:aws:iam::123456789012:role/unmoor", name + "=" + secret}
+			if strings.HasPrefix(name, "AWS_CONTAINER_") {
+				changes = append(changes, "AWS_CONTAINER_CREDENTIALS_FULL_URI="+a.front.URL())
+			}
+			client, err := a.fromEnv(changes...)
+			if err == nil {
+				_, err = client.Read(t.Context(), providers.Query{DriverDisks: true})
+			}
+			if !errors.Is(err, providers.ErrCredentials) || strings.Contains(err.Error(), "s3cret") {
+				t.Errorf("%s: error is %v", name, err)
+			}
+		}
 	}
 }

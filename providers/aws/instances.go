@@ -2,7 +2,9 @@ package aws
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -11,10 +13,20 @@ import (
 	"github.com/unmoor/unmoor/providers"
 )
 
-// instance is a machine with the root volume that Machine.Disks leaves out.
+// instance is a machine with what else of its record bears on a write.
 type instance struct {
 	providers.Machine
-	root providers.DiskID
+	// root is the volume that Machine.Disks leaves out.
+	root        providers.DiskID
+	kind        types.InstanceType
+	spotRequest string
+	// interrupted means that only its Spot request tells whether it is hibernated.
+	interrupted bool
+
+	// These go into the Machine when Query.Power asks.
+	launched   time.Time
+	cannotStop string
+	changing   bool
 }
 
 // findInstances uses a filter, since one missing id fails a call by ids.
@@ -32,6 +44,19 @@ func (c *client) getInstances(ctx context.Context, ids []string) ([]instance, er
 		return nil, nil
 	}
 	return found, err
+}
+
+// getInstance is the last read before a write.
+func (c *client) getInstance(ctx context.Context, id providers.MachineID) (instance, error) {
+	found, err := c.getInstances(ctx, []string{string(id)})
+	if err != nil {
+		return instance{}, explain("DescribeInstances", err)
+	}
+	if len(found) != 1 {
+		return instance{}, fmt.Errorf("instance %s was not found", id)
+	}
+	c.settleInterrupted(ctx, []*instance{&found[0]})
+	return found[0], nil
 }
 
 func (c *client) describeInstances(ctx context.Context, input ec2.DescribeInstancesInput, options ...func(*ec2.Options)) ([]instance, error) {
@@ -65,6 +90,11 @@ func toInstance(from *types.Instance) instance {
 		DisksKnown: true,
 	}}
 	to.State, to.Status = stateOf(from)
+	to.Stopping = isIn(from, types.InstanceStateNameStopping, types.InstanceStateNameShuttingDown)
+	to.changing = to.Stopping || isIn(from, types.InstanceStateNamePending)
+	to.kind, to.launched, to.cannotStop = from.InstanceType, aws.ToTime(from.LaunchTime), whyNoStop(from, to.Tags)
+	to.spotRequest = aws.ToString(from.SpotInstanceRequestId)
+	to.interrupted = isIn(from, types.InstanceStateNameStopped) && reasonOf(from) == spotInterruption && !canHibernate(from) && to.spotRequest != ""
 	if from.Placement != nil {
 		to.Zone = aws.ToString(from.Placement.AvailabilityZone)
 	}
@@ -107,14 +137,35 @@ func stateOf(from *types.Instance) (providers.State, string) {
 	}
 }
 
-// mayBeHibernated errs on the side of yes. A Spot interruption can hibernate an
-// instance that is not configured for it, and gives the same reason as a stop.
+func isIn(from *types.Instance, states ...types.InstanceStateName) bool {
+	return from.State != nil && slices.Contains(states, from.State.Name)
+}
+
+// spotInterruption is the reason for a stop and for a hibernation alike. Spot
+// can hibernate an instance that is not configured for it.
+const spotInterruption = "Server.SpotInstanceShutdown"
+
+// mayBeHibernated errs on the side of yes.
 func mayBeHibernated(from *types.Instance) bool {
-	if from.HibernationOptions != nil && aws.ToBool(from.HibernationOptions.Configured) {
+	switch reasonOf(from) {
+	case "Client.UserInitiatedShutdown": // A stop through the API, such as a fence.
+		return false
+	case "Client.UserInitiatedHibernate", spotInterruption:
 		return true
+	default:
+		return canHibernate(from)
 	}
-	return from.StateReason != nil && slices.Contains(
-		[]string{"Client.UserInitiatedHibernate", "Server.SpotInstanceShutdown"}, aws.ToString(from.StateReason.Code))
+}
+
+func canHibernate(from *types.Instance) bool {
+	return from.HibernationOptions != nil && aws.ToBool(from.HibernationOptions.Configured)
+}
+
+func reasonOf(from *types.Instance) string {
+	if from.StateReason == nil {
+		return ""
+	}
+	return aws.ToString(from.StateReason.Code)
 }
 
 func tagMap(tags []types.Tag) map[string]string {

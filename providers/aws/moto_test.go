@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/unmoor/unmoor/internal/lab/moto"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/aws"
+	"github.com/unmoor/unmoor/test/lab/moto"
 )
 
 func TestAnInstancesLifeOnMoto(t *testing.T) {
@@ -24,7 +24,8 @@ func TestAnInstancesLifeOnMoto(t *testing.T) {
 
 	run, err := admin.RunInstances(ctx, &ec2.RunInstancesInput{
 		ImageId: new("ami-0000abcd"), MinCount: new(int32(1)), MaxCount: new(int32(1)),
-		Placement: &types.Placement{AvailabilityZone: new("eu-west-1a")},
+		InstanceType: types.InstanceTypeM5dLarge,
+		Placement:    &types.Placement{AvailabilityZone: new("eu-west-1a")},
 	})
 	must(t, err)
 	volume, err := admin.CreateVolume(ctx, &ec2.CreateVolumeInput{
@@ -63,8 +64,13 @@ func TestAnInstancesLifeOnMoto(t *testing.T) {
 		t.Errorf("the driver's disks: %+v, %v", made, err)
 	}
 
-	_, err = admin.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{string(machine)}})
-	must(t, err)
+	power := client.(providers.PowerController)
+	facts, err := client.Read(ctx, providers.Query{Machines: []providers.MachineID{machine}, Power: true})
+	fence := providers.Power{Machine: facts.Machines[machine]}
+	if m := fence.Machine; err != nil || !m.LocalDisks || m.CannotStop != "" || m.StartedAt.IsZero() {
+		t.Fatalf("before the stop: %+v, %v", m, err)
+	}
+	must(t, power.PowerOff(ctx, fence))
 	stopped := read(providers.Stopped).Machines[machine]
 	must(t, client.(providers.DetachChecker).CheckDetach(ctx, providers.Detach{Machine: stopped, Disk: got.Disks[data]}))
 	if err := client.Detach(ctx, providers.Detach{Machine: stopped, Disk: providers.Disk{ID: root}}); !errors.Is(err, providers.ErrNotDone) {
@@ -77,6 +83,9 @@ func TestAnInstancesLifeOnMoto(t *testing.T) {
 	if err := client.Detach(ctx, providers.Detach{Machine: stopped, Disk: got.Disks[data]}); !errors.Is(err, providers.ErrNotDone) {
 		t.Errorf("a second detach: %v", err)
 	}
+
+	must(t, power.PowerOn(ctx, providers.Power{Machine: stopped}))
+	read(providers.Running)
 
 	_, err = admin.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{string(machine)}})
 	must(t, err)

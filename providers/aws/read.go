@@ -22,7 +22,8 @@ const (
 type reading struct {
 	mu        sync.Mutex
 	inventory providers.Inventory
-	roots     map[providers.DiskID]providers.MachineID
+	// instances join the inventory once all else about them has been read.
+	instances []*instance
 	// retry are instances whose batch may have failed for another's sake.
 	retry    []string
 	retryErr error
@@ -36,8 +37,7 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 			Machines: map[providers.MachineID]providers.Machine{},
 			Disks:    map[providers.DiskID]providers.Disk{},
 		},
-		roots: map[providers.DiskID]providers.MachineID{},
-		errs:  map[string]error{},
+		errs: map[string]error{},
 	}
 	machines, disks := wellFormed(r, query.Machines, instanceID.MatchString), wellFormed(r, query.Disks, volumeID.MatchString)
 
@@ -65,7 +65,15 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 		c.readAroundOutage(ctx, r)
 	}
 	r.markRoots()
-	return r.inventory, errors.Join(r.errs["instances"], r.errs["volumes"], r.errs["ids"])
+	c.settleInterrupted(ctx, r.instances)
+	var powerErr error
+	if query.Power {
+		r.instances, powerErr = c.addPower(ctx, r.instances)
+	}
+	for _, one := range r.instances {
+		r.inventory.Machines[one.ID] = one.Machine
+	}
+	return r.inventory, errors.Join(r.errs["instances"], r.errs["volumes"], r.errs["ids"], powerErr)
 }
 
 // wellFormed returns the ids that are safe in a filter, each once.
@@ -109,8 +117,8 @@ func (r *reading) addInstances(asked []string, found []instance) {
 		}
 	}
 	for _, one := range found {
-		r.inventory.Machines[one.ID] = one.Machine
-		r.roots[one.root] = one.ID
+		delete(r.inventory.Machines, one.ID)
+		r.instances = append(r.instances, &one)
 	}
 }
 
@@ -131,10 +139,10 @@ func (r *reading) addVolumes(asked []string, found []providers.Disk, err error) 
 
 // markRoots covers images whose root device has an unusual name.
 func (r *reading) markRoots() {
-	for disk, machine := range r.roots {
-		holders := r.inventory.Disks[disk].Holders
+	for _, one := range r.instances {
+		holders := r.inventory.Disks[one.root].Holders
 		for i := range holders {
-			holders[i].Boot = holders[i].Boot || holders[i].Machine == machine
+			holders[i].Boot = holders[i].Boot || holders[i].Machine == one.ID
 		}
 	}
 }

@@ -9,9 +9,10 @@ import (
 
 // Asking for these alone matters: a GKE node's metadata runs to tens of kilobytes.
 const (
-	instanceFields = "id,selfLink,status,labels,disks(source,deviceName,boot),networkInterfaces(networkIP,ipv6Address,accessConfigs/natIP)"
-	diskFields     = "selfLink,status,users,accessMode,description,labels"
-	listFields     = "kind,nextPageToken,unreachables,items/*/warning/code,items/*/"
+	instanceFields = "id,selfLink,status,labels,creationTimestamp,lastStartTimestamp,machineType,metadata/items/key," +
+		"disks(type,source,deviceName,boot),networkInterfaces(networkIP,ipv6Address,accessConfigs/natIP)"
+	diskFields = "selfLink,status,users,accessMode,description,labels"
+	listFields = "kind,nextPageToken,unreachables,items/*/warning/code,items/*/"
 
 	unreachableWarning = "UNREACHABLE"
 )
@@ -33,15 +34,14 @@ func (c *client) instances() collection[compute.Instance] {
 		name:     "instances",
 		identify: func(instance *compute.Instance) (resource, error) { return parseMachine(linkPath(instance.SelfLink)) },
 		get: func(ctx context.Context, r resource) (*compute.Instance, error) {
-			return c.api.Instances.Get(r.project, r.location, r.name).Fields(instanceFields).Context(ctx).Do()
+			return c.api.getInstance(ctx, r.project, r.location, r.name, instanceFields)
 		},
 		page: c.instancePage,
 	}
 }
 
 func (c *client) instancePage(ctx context.Context, project, filter, token string) (*page[compute.Instance], error) {
-	reply, err := c.api.Instances.AggregatedList(project).Fields(listFields + "instances(" + instanceFields + ")").
-		Context(ctx).Do(listOptions(filter, token)...)
+	reply, err := c.api.listInstances(ctx, project, listOptions(filter, token))
 	if err != nil {
 		return nil, err
 	}
@@ -62,19 +62,13 @@ func (c *client) disks() collection[compute.Disk] {
 	return collection[compute.Disk]{
 		name:     "disks",
 		identify: func(disk *compute.Disk) (resource, error) { return parseDisk(linkPath(disk.SelfLink)) },
-		get: func(ctx context.Context, r resource) (*compute.Disk, error) {
-			if r.regional() {
-				return c.api.RegionDisks.Get(r.project, r.location, r.name).Fields(diskFields).Context(ctx).Do()
-			}
-			return c.api.Disks.Get(r.project, r.location, r.name).Fields(diskFields).Context(ctx).Do()
-		},
-		page: c.diskPage,
+		get:      c.api.getDisk,
+		page:     c.diskPage,
 	}
 }
 
 func (c *client) diskPage(ctx context.Context, project, filter, token string) (*page[compute.Disk], error) {
-	reply, err := c.api.Disks.AggregatedList(project).Fields(listFields + "disks(" + diskFields + ")").
-		Context(ctx).Do(listOptions(filter, token)...)
+	reply, err := c.api.listDisks(ctx, project, listOptions(filter, token))
 	if err != nil {
 		return nil, err
 	}

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/gcp"
 	"github.com/unmoor/unmoor/providers/internal/contract"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
 )
 
 func unchanged(ids ...string) map[string]string {
@@ -64,6 +64,7 @@ var description = contract.Cloud{
 			"projects/shop/regions/multi-zone/disks/pvc-1", "projects/shop/zones/us-east1-b/disks/UNSPECIFIED", "projects/shop/zones/us-east1-b/disks/pvc-1/x",
 		},
 	},
+	ChecksPower:           true,
 	PageSize:              gcpfront.PageSize,
 	Secrets:               []string{gcpfront.AccessToken},
 	WaitsForDetach:        true,

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 func TestDetachFindsTheDeviceByItsSource(t *testing.T) {

@@ -4,17 +4,20 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/gcp"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
 )
 
 const keyVariable = "GOOGLE_APPLICATION_CREDENTIALS"
@@ -62,10 +65,12 @@ func TestFromEnvNamesWhatIsWrongWithAKeyAndNeverShowsIt(t *testing.T) {
 		filepath.Join(t.TempDir(), "absent.json"): "no such file",
 		content:        "not its content",
 		"\n" + content: "not its content",
+		base64.StdEncoding.EncodeToString([]byte(content)): "not its content",
+		"ya29.s3cret": "not its content",
 	} {
 		t.Setenv(keyVariable, value)
 		_, err := gcp.FromEnv().Connect(t.Context(), func() {})
-		if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "PRIVATE KEY") {
+		if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "PRIVATE KEY") || strings.Contains(err.Error(), value) {
 			t.Errorf("Connect = %v, want ErrCredentials with %q", err, want)
 		}
 	}
@@ -90,5 +95,20 @@ func TestARevokedKeyBlamesTheCredentials(t *testing.T) {
 	got, err := p.client.Read(t.Context(), providers.Query{Machines: p.machineIDs(p.AddMachine(cloud.Machine{}))})
 	if !errors.Is(err, providers.ErrCredentials) || len(got.Machines) > 0 {
 		t.Errorf("Read = %+v, %v; want only ErrCredentials", got, err)
+	}
+}
+
+func TestARefusedWorkloadIdentityIsNamed(t *testing.T) {
+	for status, refused := range map[int]bool{http.StatusForbidden: true, http.StatusNotFound: true, 0: false} {
+		p := newProject(t)
+		p.useEnv(func(key string) string { return key })
+		t.Setenv(keyVariable, "")
+		t.Setenv("HOME", t.TempDir())
+		p.front.SetQuirks(gcpfront.Quirks{IdentityStatus: status})
+		p.connect(gcp.FromEnv())
+		_, err := p.client.Read(t.Context(), providers.Query{Machines: p.machineIDs(p.AddMachine(cloud.Machine{}))})
+		if (err != nil) != refused || refused && (!errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), "workloadIdentityUser")) {
+			t.Errorf("after status %d, Read = %v", status, err)
+		}
 	}
 }

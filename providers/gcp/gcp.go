@@ -4,20 +4,26 @@ package gcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/oauth2"
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/option"
 
-	"github.com/unmoor/unmoor/internal/googleauth"
+	"github.com/unmoor/unmoor/internal/base/googleauth"
 	"github.com/unmoor/unmoor/providers"
 )
 
-const driverName = "pd.csi.storage.gke.io"
+const (
+	driverName = "pd.csi.storage.gke.io"
+	// autopilotLabel marks the nodes that GKE Autopilot runs, whose VMs Compute Engine does not show.
+	autopilotLabel = "cloud.google.com/autopilot-managed-node"
+)
 
 // Config says how to reach Compute Engine.
 type Config struct {
@@ -40,6 +46,9 @@ func FromEnv() providers.Provider { return provider{configFromEnv} }
 
 func configFromEnv(ctx context.Context) (Config, error) {
 	credentials, err := googleauth.Find(ctx)
+	if errors.Is(err, googleauth.ErrNothingConfigured) {
+		return Config{}, fmt.Errorf("%w: %w", providers.ErrNoCredentials, err)
+	}
 	if err != nil {
 		return Config{}, fmt.Errorf("%w: %w", providers.ErrCredentials, err)
 	}
@@ -60,6 +69,8 @@ func (provider) Traits() providers.Traits {
 		Name:               "gcp",
 		Drivers:            []string{driverName},
 		DetachNamesMachine: true,
+		HiddenNodeLabels:   []string{autopilotLabel},
+		HiddenNodes:        "Autopilot nodes",
 		Credentials:        "GOOGLE_APPLICATION_CREDENTIALS, or a workload identity",
 	}
 }
@@ -70,10 +81,10 @@ func (p provider) Connect(ctx context.Context, onCall func()) (providers.Client,
 		return nil, err
 	}
 	if config.Tokens == nil {
-		return nil, fmt.Errorf("%w: no source of access tokens", providers.ErrCredentials)
+		return nil, fmt.Errorf("%w: no source of access tokens", providers.ErrNoCredentials)
 	}
-	transport := &oauth2.Transport{Source: config.Tokens, Base: countingTransport(onCall)}
-	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: transport})}
+	signed := &oauth2.Transport{Source: config.Tokens, Base: transport(onCall)}
+	options := []option.ClientOption{option.WithHTTPClient(&http.Client{Transport: signed})}
 	if config.Endpoint != "" {
 		options = append(options, option.WithEndpoint(strings.TrimSuffix(config.Endpoint, "/")+"/"))
 	}
@@ -82,17 +93,12 @@ func (p provider) Connect(ctx context.Context, onCall func()) (providers.Client,
 		return nil, fmt.Errorf("set up the Compute Engine client: %w", err)
 	}
 	api.UserAgent = "unmoor"
-	return &client{api: api, project: config.Project}, nil
+	return &client{api: methodsOf(api), project: config.Project}, nil
 }
 
 type client struct {
-	api     *compute.Service
+	api     methods
 	project string
-}
-
-type countingTransport func()
-
-func (count countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	count()
-	return http.DefaultTransport.RoundTrip(request)
+	// horizons holds a time.Time for each zone. See listPending.
+	horizons sync.Map
 }

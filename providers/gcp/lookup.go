@@ -86,8 +86,13 @@ func (c collection[T]) lookUp(ctx context.Context, wanted []resource) map[resour
 
 func (c collection[T]) getOne(ctx context.Context, r resource) findings[T] {
 	item, err := retryRead(ctx, func(ctx context.Context) (*T, error) { return c.get(ctx, r) })
-	if isMissing(err, r) {
-		return findings[T]{}
+	if reply, ok := apiError(err); ok && notFound(reply) {
+		if strings.Contains(reply.Message, "/"+r.collection+"/"+r.name) {
+			return findings[T]{}
+		}
+		// A missing project has the same status and reason, and Google may reword
+		// its messages. A list fails for the first, and does not depend on the second.
+		return c.list(ctx, r.project, nameFilter([]resource{r})).find(r)
 	}
 	if err != nil {
 		return findings[T]{err: fmt.Errorf("read %s in %s of project %s: %w", c.name, r.location, r.project, translate(err))}

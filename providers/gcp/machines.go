@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // readMachines also returns each machine's boot disk, which a disk's own record cannot show.
-func (c *client) readMachines(ctx context.Context, ids []providers.MachineID) (
+func (c *client) readMachines(ctx context.Context, ids []providers.MachineID, power bool) (
 	machines map[providers.MachineID]providers.Machine, bootDisks map[providers.MachineID]providers.DiskID, faults failures,
 ) {
 	machines = make(map[providers.MachineID]providers.Machine, len(ids))
@@ -36,6 +37,9 @@ func (c *client) readMachines(ctx context.Context, ids []providers.MachineID) (
 			continue
 		}
 		machine, bootDisk := toMachine(found.matches[0])
+		if power {
+			addPower(&machine, found.matches[0].item)
+		}
 		machines[id], bootDisks[machine.ID] = machine, bootDisk
 	}
 	return machines, bootDisks, faults
@@ -47,6 +51,8 @@ func toMachine(instance located[compute.Instance]) (machine providers.Machine, b
 		State:       stateOf(instance.item),
 		Status:      instance.item.Status,
 		Incarnation: incarnationOf(instance.item),
+		CreatedAt:   timeOf(instance.item.CreationTimestamp),
+		Stopping:    slices.Contains([]string{"PENDING_STOP", "STOPPING", "DEPROVISIONING"}, instance.item.Status),
 		Scope:       instance.project,
 		Name:        instance.name,
 		Zone:        instance.location,
@@ -88,4 +94,10 @@ func incarnationOf(instance *compute.Instance) string { return strconv.FormatUin
 
 func sourceOf(attached *compute.AttachedDisk) providers.DiskID {
 	return providers.DiskID(linkPath(attached.Source))
+}
+
+// timeOf is zero for a timestamp that the API left out.
+func timeOf(timestamp string) time.Time {
+	at, _ := time.Parse(time.RFC3339, timestamp)
+	return at.UTC()
 }

@@ -3,45 +3,86 @@ package gcp
 import (
 	"context"
 	"fmt"
-
-	"google.golang.org/api/compute/v1"
+	"slices"
+	"strconv"
 
 	"github.com/unmoor/unmoor/providers"
 )
 
-type zone struct{ project, name string }
+// change is what an operation does to its instance.
+type change int
 
-// pendingOperations reads, once for each zone, which machines are changing their disks.
-type pendingOperations struct {
-	client    *client
-	read      map[zone]error
-	attaching map[providers.MachineID]bool
-	detaching map[providers.MachineID]bool
+const (
+	attaching change = iota + 1
+	detaching
+	powering
+)
+
+// changes has the types of operation that matter.
+var changes = map[string]change{
+	"attachDisk": attaching, "detachDisk": detaching,
+	"stop": powering, "start": powering, "startWithEncryptionKey": powering, "reset": powering,
+	"suspend": powering, "resume": powering, "delete": powering,
 }
 
-// readOperations comes before the disks are read, or an attach that ends
-// between the two would leave its disk looking free and idle.
+type zone struct{ project, name string }
+
+// pendingOperations reads, once for each zone, what is being done to its machines.
+type pendingOperations struct {
+	client *client
+	read   map[zone]error
+	// under is keyed by an instance's path, and also by its numeric id.
+	under map[string][]change
+}
+
 func (c *client) readOperations(ctx context.Context, query providers.Query) pendingOperations {
-	pending := pendingOperations{c, map[zone]error{}, map[providers.MachineID]bool{}, map[providers.MachineID]bool{}}
+	pending := pendingOperations{c, map[zone]error{}, map[string][]change{}}
+	var machines []providers.MachineID
 	if query.Operations && len(query.Disks) > 0 {
-		for _, id := range query.Machines {
-			// A failure is kept, and counts against the disks that it concerns.
-			_ = pending.load(ctx, id)
-		}
+		machines = slices.Concat(query.Machines, query.Near)
+	} else if query.Power {
+		machines = query.Machines
+	}
+	for _, id := range machines {
+		// A failure is kept, and counts against the disks and machines that it concerns.
+		_ = pending.load(ctx, id)
 	}
 	return pending
 }
 
-// markBusy sets Disk.Busy, and drops the disks for which it cannot be told.
+func (p pendingOperations) is(id providers.MachineID, doing change) bool {
+	return slices.Contains(p.under[string(id)], doing)
+}
+
+// markBusyMachines sets Machine.Busy, and drops the machines for which it cannot
+// be told. It goes by numeric id, so a predecessor's deletion does not count.
+func (p pendingOperations) markBusyMachines(machines map[providers.MachineID]providers.Machine) failures {
+	var faults failures
+	for id, machine := range machines {
+		if machine.Incarnation == "" {
+			continue
+		}
+		if at, _ := zoneOf(id); p.read[at] != nil {
+			faults.add(p.read[at])
+			delete(machines, id)
+			continue
+		}
+		machine.Busy = machine.Busy || slices.Contains(p.under[machine.Incarnation], powering)
+		machines[id] = machine
+	}
+	return faults
+}
+
+// markBusyDisks sets Disk.Busy, and drops the disks for which it cannot be told.
 //
 // An operation names its instance and not its disk. So a disk is busy while a
 // holder attaches or detaches any disk, and a free one while any disk is on its
 // way to one of the query's machines in its zone.
-func (p pendingOperations) markBusy(ctx context.Context, disks map[providers.DiskID]providers.Disk, machines []providers.MachineID) failures {
+func (p pendingOperations) markBusyDisks(ctx context.Context, disks map[providers.DiskID]providers.Disk, machines []providers.MachineID) failures {
 	arriving := map[zone]bool{}
 	for _, id := range machines {
 		if at, ok := zoneOf(id); ok {
-			arriving[at] = arriving[at] || p.attaching[id]
+			arriving[at] = arriving[at] || p.is(id, attaching)
 		}
 	}
 	var faults failures
@@ -62,17 +103,17 @@ func (p pendingOperations) concern(ctx context.Context, disk providers.Disk, arr
 		if err := p.load(ctx, holder.Machine); err != nil {
 			return false, err
 		}
-		busy = busy || p.attaching[holder.Machine] || p.detaching[holder.Machine]
+		busy = busy || p.is(holder.Machine, attaching) || p.is(holder.Machine, detaching)
 	}
 	if disk.NotFound || len(disk.Holders) > 0 && !disk.Shareable {
 		return busy, nil
 	}
-	for at, attaching := range arriving {
+	for at, expected := range arriving {
 		if disk.Zone == multiZone || overlaps(disk.Zone, at.name) {
 			if err := p.read[at]; err != nil {
 				return false, err
 			}
-			busy = busy || attaching
+			busy = busy || expected
 		}
 	}
 	return busy, nil
@@ -89,36 +130,27 @@ func (p pendingOperations) load(ctx context.Context, id providers.MachineID) err
 		return nil
 	}
 	if _, done := p.read[at]; !done {
-		p.read[at] = nil
-		if err := p.list(ctx, at); err != nil {
-			p.read[at] = fmt.Errorf("list operations in %s of project %s: %w", at.name, at.project, translate(err))
-		}
+		p.read[at] = p.add(ctx, at)
 	}
 	return p.read[at]
 }
 
-func (p pendingOperations) list(ctx context.Context, at zone) error {
-	for token := ""; ; {
-		reply, err := retryRead(ctx, func(ctx context.Context) (*compute.OperationList, error) {
-			return p.client.api.ZoneOperations.List(at.project, at.name).Fields("kind,nextPageToken,items(operationType,targetLink)").
-				Context(ctx).Do(listOptions(`status ne "DONE"`, token)...)
-		})
-		if err != nil {
-			return err
-		}
-		if reply.Kind != "compute#operationList" {
-			return errUnexpectedReply
-		}
-		for _, operation := range reply.Items {
-			switch target := providers.MachineID(linkPath(operation.TargetLink)); operation.OperationType {
-			case "attachDisk":
-				p.attaching[target] = true
-			case "detachDisk":
-				p.detaching[target] = true
+func (p pendingOperations) add(ctx context.Context, at zone) error {
+	operations, err := p.client.listPending(ctx, at)
+	if err != nil {
+		return fmt.Errorf("list operations in %s of project %s: %w", at.name, at.project, translate(err))
+	}
+	for _, operation := range operations {
+		target := linkPath(operation.TargetLink)
+		if _, named := match(machinePath, target); !named {
+			// The link may repeat the numeric id to which a request was sent.
+			if target, err = p.client.nameOf(ctx, at, operation.TargetId); err != nil {
+				return err
 			}
 		}
-		if token = reply.NextPageToken; token == "" {
-			return nil
+		for _, key := range []string{target, strconv.FormatUint(operation.TargetId, 10)} {
+			p.under[key] = append(p.under[key], changes[operation.OperationType])
 		}
 	}
+	return nil
 }

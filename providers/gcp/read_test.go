@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/gcp"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
 )
 
 func TestPartialHandlesAreCompleted(t *testing.T) {
@@ -174,5 +174,15 @@ func TestAMachineShowsItsLabelsAddressAndBootDisk(t *testing.T) {
 	if got.Machine.Tags["goog-k8s-cluster-name"] != "prod" || !slices.Equal(got.Machine.Addresses, []string{"10.0.0.7"}) ||
 		got.Machine.Scope != gcpfront.Project || !got.Disk.Holders[0].Boot {
 		t.Errorf("they read as %+v", got)
+	}
+}
+
+func TestAMissingMachineIsStillToldFromAMissingProjectIfGoogleRewordsIts404(t *testing.T) {
+	p := newProject(t)
+	p.front.SetQuirks(gcpfront.Quirks{NotFoundMessage: "Not found."})
+	const missing, mistyped = inProject + "/zones/us-central1-a/instances/vm", "projects/typo/zones/us-central1-a/instances/vm"
+	got, err := p.client.Read(t.Context(), providers.Query{Machines: []providers.MachineID{missing, mistyped}})
+	if err == nil || len(got.Machines) != 1 || got.Machines[missing].State != providers.NotFound {
+		t.Errorf("Read = %+v, %v", got, err)
 	}
 }

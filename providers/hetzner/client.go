@@ -14,7 +14,14 @@ import (
 
 const pageSize = 50
 
-type client struct{ api *hcloud.Client }
+type client struct {
+	api                      *hcloud.Client
+	budget                   *rest.Budget
+	serverIndex, volumeIndex numbered.Index
+	busy                     numbered.BusyReader
+}
+
+var _ providers.PowerController = (*client)(nil)
 
 var byID = []string{"id:asc"}
 
@@ -24,7 +31,8 @@ func (c *client) servers() numbered.Collection[*hcloud.Server] {
 			func(ctx context.Context, page hcloud.ListOpts) ([]*hcloud.Server, *hcloud.Response, error) {
 				return c.api.Server.List(ctx, hcloud.ServerListOpts{ListOpts: page, Sort: byID})
 			}),
-		Get: get(c.api.Server.GetByID),
+		Get:   get(c.api.Server.GetByID),
+		Index: &c.serverIndex,
 	}
 }
 
@@ -34,16 +42,9 @@ func (c *client) volumes() numbered.Collection[*hcloud.Volume] {
 			func(ctx context.Context, page hcloud.ListOpts) ([]*hcloud.Volume, *hcloud.Response, error) {
 				return c.api.Volume.List(ctx, hcloud.VolumeListOpts{ListOpts: page, Sort: byID})
 			}),
-		Get: get(c.api.Volume.GetByID),
+		Get:   get(c.api.Volume.GetByID),
+		Index: &c.volumeIndex,
 	}
-}
-
-func (c *client) runningActions() numbered.List[*hcloud.Action] {
-	running := []hcloud.ActionStatus{hcloud.ActionStatusRunning}
-	return list(func(action *hcloud.Action) int64 { return action.ID },
-		func(ctx context.Context, page hcloud.ListOpts) ([]*hcloud.Action, *hcloud.Response, error) {
-			return c.api.Volume.Action.List(ctx, hcloud.ActionListOpts{ListOpts: page, Status: running, Sort: byID})
-		})
 }
 
 func list[T any](id func(T) int64, call func(context.Context, hcloud.ListOpts) ([]T, *hcloud.Response, error)) numbered.List[T] {
@@ -75,6 +76,8 @@ func status(err error) int {
 	}
 	return 0
 }
+
+func refused(err error) bool { return rest.Refused(status(err)) }
 
 func classify(err error) error {
 	// Status 403 also stands for limits and maintenance, which no token cures.

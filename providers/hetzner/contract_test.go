@@ -4,10 +4,10 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/hetzner"
 	"github.com/unmoor/unmoor/providers/internal/contract"
+	"github.com/unmoor/unmoor/test/lab/fronts/hetznerfront"
 )
 
 var decimalIDs = contract.IDForms{
@@ -35,6 +35,7 @@ var description = contract.Cloud{
 	},
 	NodeIDs:         decimalIDs,
 	VolumeHandles:   decimalIDs,
+	OneRoundTrip:    true,
 	PageSize:        50,
 	Secrets:         []string{hetznerfront.Token},
 	WaitsForDetach:  true,
@@ -49,4 +50,8 @@ func FuzzIDs(f *testing.F) {
 		match := form.FindStringSubmatch(text)
 		return match != nil && match[1] == id
 	})
+}
+
+func TestEveryStateOfTheSDKHasAVerdict(t *testing.T) {
+	description.CoversStates(t, contract.SDKConstants(t, "github.com/hetznercloud/hcloud-go/v2/hcloud", "server.go", "ServerStatus"))
 }

@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/unmoor/unmoor/internal/sleep"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/numbered"
-	"github.com/unmoor/unmoor/providers/internal/rest"
 )
 
 // The project's allowance refills by one call a second, and the CSI driver needs it too.
-const (
-	firstPoll   = 500 * time.Millisecond
-	slowestPoll = 2 * time.Second
-)
+var actionPoll = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Cap: 2 * time.Second, Steps: math.MaxInt}
 
 func (c *client) Detach(ctx context.Context, request providers.Detach) error {
 	if err := c.detach(ctx, request); err != nil {
@@ -28,40 +25,37 @@ func (c *client) Detach(ctx context.Context, request providers.Detach) error {
 }
 
 func (c *client) detach(ctx context.Context, request providers.Detach) error {
-	volume, err := numbered.ConfirmHolder(ctx, c.volumes(), request, toDisk)
+	volume, err := numbered.ConfirmDetach(ctx, c.volumes(), request, toDisk, func() error {
+		server, err := numbered.ConfirmDead(ctx, c.servers(), request.Machine, toMachine)
+		if server != nil && toMachine(server).Status == offLocked {
+			return fmt.Errorf("%w: the server is locked", providers.ErrBusy)
+		}
+		return err
+	})
 	if err != nil {
-		return fmt.Errorf("%w: %w", providers.ErrNotDone, err)
+		return err
 	}
 	action, _, err := c.api.Volume.Detach(ctx, &hcloud.Volume{ID: volume})
-	switch {
-	case rest.Refused(status(err)):
-		return fmt.Errorf("%w: %w", providers.ErrNotDone, classify(err))
-	case err != nil:
+	if err := accepted(action, err); err != nil || ended(action) {
 		return err
-	case action.ID == 0:
-		return errors.New("the reply names no action")
 	}
-	return c.await(ctx, action)
+	if err := c.await(ctx, action.ID); err != nil {
+		return fmt.Errorf("wait for action %d: %w", action.ID, err)
+	}
+	return nil
 }
 
-func (c *client) await(ctx context.Context, action *hcloud.Action) error {
-	id := action.ID
-	for wait := firstPoll; ; wait = min(2*wait, slowestPoll) {
-		switch action.Status {
-		case hcloud.ActionStatusSuccess:
-			return nil
-		case hcloud.ActionStatusError:
-			return fmt.Errorf("%w: action %d failed: %s (%s)", providers.ErrNotDone, id, action.ErrorMessage, action.ErrorCode)
+func (c *client) await(ctx context.Context, id int64) error {
+	next := actionPoll.DelayFunc()
+	delay := wait.DelayFunc(func() time.Duration { return next() + c.budget.Pause(ctx) })
+	return delay.Until(ctx, false, true, func(ctx context.Context) (bool, error) {
+		action, _, err := c.api.Volume.Action.GetByID(ctx, id)
+		switch {
+		case err != nil:
+			return false, classify(err)
+		case action == nil || action.ID != id:
+			return false, errors.New("the API does not know it")
 		}
-		err := sleep.For(ctx, wait)
-		if err == nil {
-			action, _, err = c.api.Volume.Action.GetByID(ctx, id)
-		}
-		if err != nil {
-			return fmt.Errorf("wait for action %d: %w", id, classify(err))
-		}
-		if action == nil || action.ID != id {
-			return fmt.Errorf("wait for action %d: the API does not know it", id)
-		}
-	}
+		return ended(action), failure(action)
+	})
 }

@@ -50,7 +50,13 @@ func FromEnv() providers.Provider {
 type provider struct{ config func() Config }
 
 func (provider) Traits() providers.Traits {
-	return providers.Traits{Name: "hetzner", Drivers: []string{"csi.hetzner.cloud"}, Credentials: tokenSetting}
+	return providers.Traits{
+		Name:         "hetzner",
+		Drivers:      []string{"csi.hetzner.cloud"},
+		LocksMachine: true,
+		DriverBusy:   []string{"server is locked"},
+		Credentials:  tokenSetting,
+	}
 }
 
 func (provider) ParseProviderID(providerID string) (providers.MachineID, error) {
@@ -76,7 +82,7 @@ func (provider) DetachCommand(disk providers.DiskID, _ providers.MachineID) []st
 
 func (p provider) Connect(_ context.Context, onCall func()) (providers.Client, error) {
 	config := p.config()
-	token := rest.Token{Value: config.Token, File: config.TokenFile, Setting: tokenSetting}
+	token := rest.Token{Value: config.Token, File: config.TokenFile, Setting: tokenSetting, FileSetting: "HCLOUD_TOKEN_FILE"}
 	if _, err := token.Read(); err != nil {
 		return nil, fmt.Errorf("hetzner: %w", err)
 	}
@@ -84,8 +90,8 @@ func (p provider) Connect(_ context.Context, onCall func()) (providers.Client, e
 	if err != nil {
 		return nil, fmt.Errorf("hetzner: %w", err)
 	}
-	transport := &rest.Transport{Base: http.DefaultTransport, Token: token, OnCall: onCall, IsAPIError: isAPIError}
-	return &client{api: hcloud.NewClient(
+	transport := &rest.Transport{Base: http.DefaultTransport, Token: token, OnCall: onCall, IsAPIError: isAPIError, Budget: &rest.Budget{}}
+	return &client{budget: transport.Budget, api: hcloud.NewClient(
 		hcloud.WithEndpoint(endpoint.String()),
 		hcloud.WithApplication("unmoor", ""),
 		hcloud.WithHTTPClient(&http.Client{Transport: transport}),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/linode/linodego"
 
@@ -13,21 +14,35 @@ import (
 	"github.com/unmoor/unmoor/providers/internal/rest"
 )
 
-const pageSize = 500
+const (
+	pageSize = 500
+	// busyReason refuses a job while another runs on the Linode.
+	busyReason = "Linode busy"
+)
 
-type client struct{ api *linodego.Client }
+type client struct {
+	api                        *linodego.Client
+	instanceIndex, volumeIndex numbered.Index
+	busy                       numbered.BusyReader
+}
+
+var (
+	_ providers.PowerController = (*client)(nil)
+	_ providers.PowerChecker    = (*client)(nil)
+)
 
 func (c *client) instances() numbered.Collection[linodego.Instance] {
 	return numbered.Collection[linodego.Instance]{
-		List: list(func(instance linodego.Instance) int64 { return int64(instance.ID) }, "", c.api.ListInstances),
-		Get:  get(c.api.GetInstance),
+		List:  list(func(instance linodego.Instance) int64 { return int64(instance.ID) }, "", c.api.ListInstances),
+		Get:   get(c.api.GetInstance),
+		Index: &c.instanceIndex,
 	}
 }
 
 func volumeID(volume linodego.Volume) int64 { return int64(volume.ID) }
 
 func (c *client) volumes() numbered.Collection[linodego.Volume] {
-	return numbered.Collection[linodego.Volume]{List: list(volumeID, "", c.api.ListVolumes), Get: get(c.api.GetVolume)}
+	return numbered.Collection[linodego.Volume]{List: list(volumeID, "", c.api.ListVolumes), Get: get(c.api.GetVolume), Index: &c.volumeIndex}
 }
 
 // listOf reads a list that belongs to one Linode.
@@ -88,4 +103,17 @@ func classify(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	return err
+}
+
+// accepted classes the reply to a write.
+func accepted(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case status(err) == http.StatusBadRequest && strings.Contains(err.Error(), busyReason):
+		return fmt.Errorf("%w: %w", providers.ErrBusy, err)
+	case rest.Refused(status(err)):
+		return fmt.Errorf("%w: %w", providers.ErrNotDone, classify(ctx, err))
+	}
+	return classify(ctx, err)
 }

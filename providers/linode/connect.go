@@ -15,6 +15,7 @@ import (
 
 	"github.com/linode/linodego"
 
+	"github.com/unmoor/unmoor/internal/base/textio"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/rest"
 )
@@ -22,7 +23,7 @@ import (
 var apiVersion = regexp.MustCompile(`^v[0-9]\w*$`)
 
 func newAPI(config Config, onCall func()) (*linodego.Client, error) {
-	token := rest.Token{Value: config.Token, File: config.TokenFile, Setting: tokenSetting}
+	token := rest.Token{Value: config.Token, File: config.TokenFile, Setting: tokenSetting, FileSetting: "LINODE_API_TOKEN_FILE"}
 	if _, err := token.Read(); err != nil {
 		return nil, err
 	}
@@ -71,14 +72,13 @@ func trusting(caFile string) (http.RoundTripper, error) {
 	if caFile == "" {
 		return http.DefaultTransport, nil
 	}
-	certificates, err := os.ReadFile(caFile)
+	certificates, err := textio.ReadSetting(linodego.APIHostCert, caFile)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w", providers.ErrCredentials, linodego.APIHostCert, err)
+		return nil, fmt.Errorf("%w: %w", providers.ErrCredentials, err)
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("%w: %s: found no PEM certificate in %s, which must be ASCII with no byte-order mark",
-			providers.ErrCredentials, linodego.APIHostCert, caFile)
+		return nil, fmt.Errorf("%w: the file that %s names holds no PEM certificate", providers.ErrCredentials, linodego.APIHostCert)
 	}
 	return &http.Transport{
 		Proxy:           http.ProxyFromEnvironment,

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/linodefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
 	"github.com/unmoor/unmoor/providers/linode"
+	"github.com/unmoor/unmoor/test/lab/fronts/linodefront"
 )
 
 func reaches(t *testing.T, provider providers.Provider) bool {
@@ -75,8 +75,9 @@ func TestBadSettingIsNamed(t *testing.T) {
 	} {
 		cleanEnv(t, front)
 		contract.Setenv(t, setting)
-		name, _, _ := strings.Cut(setting, "=")
-		if _, err := linode.FromEnv().Connect(t.Context(), func() {}); !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), name) {
+		name, value, _ := strings.Cut(setting, "=")
+		if _, err := linode.FromEnv().Connect(t.Context(), func() {}); !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), name) ||
+			value != "" && strings.Contains(err.Error(), value) {
 			t.Errorf("with %s, Connect = %v", setting, err)
 		}
 	}
@@ -98,7 +99,7 @@ func TestPrivateCAIsTrustedOnlyWhenNamed(t *testing.T) {
 		t.Error("an unknown certificate was trusted")
 	}
 	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}))
-	config.CAFile = save(t, strings.ReplaceAll(certificate, "\n", "\r\n"))
+	config.CAFile = save(t, "\ufeff"+strings.ReplaceAll(certificate, "\n", "\r\n"))
 	if !reaches(t, linode.New(config)) {
 		t.Error("the named certificate was not trusted")
 	}

@@ -4,10 +4,10 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/linodefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
 	"github.com/unmoor/unmoor/providers/linode"
+	"github.com/unmoor/unmoor/test/lab/fronts/linodefront"
 )
 
 var description = contract.Cloud{
@@ -47,8 +47,10 @@ var description = contract.Cloud{
 		},
 		Malformed: []string{"", "42", "-42", "-42-data", "0-data", "data-42", "pvc0b8f5b3e", "4 2-data"},
 	},
-	PageSize: 500,
-	Secrets:  []string{linodefront.Token},
+	OneRoundTrip: true,
+	ChecksPower:  true,
+	PageSize:     500,
+	Secrets:      []string{linodefront.Token},
 }
 
 func TestContract(t *testing.T) { contract.Run(t, linodefront.Start, description) }
@@ -59,4 +61,8 @@ func FuzzIDs(f *testing.F) {
 		match := form.FindStringSubmatch(text)
 		return match != nil && match[1] == id
 	})
+}
+
+func TestEveryStateOfTheSDKHasAVerdict(t *testing.T) {
+	description.CoversStates(t, contract.SDKConstants(t, "github.com/linode/linodego", "instances.go", "InstanceStatus"))
 }

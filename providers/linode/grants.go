@@ -16,7 +16,7 @@ import (
 )
 
 const wantedToken = tokenSetting + " must give an unrestricted user's token with the scopes" +
-	" linodes:read_write, volumes:read_write and events:read_only"
+	" linodes:read_write, volumes:read_write and, for quicker repairs and fencing, events:read_only"
 
 // errRestricted is why something that was not found may yet exist.
 var errRestricted = fmt.Errorf("%w: the token's user is restricted, and does not see everything: %s", providers.ErrCredentials, wantedToken)
@@ -58,6 +58,15 @@ func (c *client) seesEverything(ctx context.Context) error {
 }
 
 func (c *client) CheckDetach(ctx context.Context, request providers.Detach) error {
+	return c.check(ctx, request.Machine.ID, request.Disk.ID, "linodes:read_write", "volumes:read_write")
+}
+
+func (c *client) CheckPower(ctx context.Context, request providers.Power) error {
+	return c.check(ctx, request.Machine.ID, "", "linodes:read_write", "events:read_only")
+}
+
+// check asks whether the token has the scopes, and may change the machine and any disk.
+func (c *client) check(ctx context.Context, machine providers.MachineID, disk providers.DiskID, scopes ...string) error {
 	access, err := c.access(ctx)
 	if err != nil {
 		return fmt.Errorf("linode: %w", err)
@@ -66,16 +75,16 @@ func (c *client) CheckDetach(ctx context.Context, request providers.Detach) erro
 		return errors.New("linode: the API did not tell the token's scopes")
 	}
 	var missing []string
-	for _, scope := range []string{"linodes:read_write", "volumes:read_write", "events:read_only"} {
+	for _, scope := range scopes {
 		if !access.hasScope(scope) {
 			missing = append(missing, "the scope "+scope)
 		}
 	}
-	if access.grants != nil && !mayWrite(access.grants.Linode, string(request.Machine.ID)) {
-		missing = append(missing, "a read_write grant on Linode "+string(request.Machine.ID))
+	if access.grants != nil && !mayWrite(access.grants.Linode, string(machine)) {
+		missing = append(missing, "a read_write grant on Linode "+string(machine))
 	}
-	if access.grants != nil && !mayWrite(access.grants.Volume, string(request.Disk.ID)) {
-		missing = append(missing, "a read_write grant on volume "+string(request.Disk.ID))
+	if access.grants != nil && disk != "" && !mayWrite(access.grants.Volume, string(disk)) {
+		missing = append(missing, "a read_write grant on volume "+string(disk))
 	}
 	if len(missing) > 0 {
 		return fmt.Errorf("linode: %w: the token lacks %s", providers.ErrCredentials, strings.Join(missing, " and "))

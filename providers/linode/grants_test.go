@@ -7,10 +7,10 @@ import (
 
 	"github.com/linode/linodego"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/linodefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/linodefront"
 )
 
 type grants = map[int64]linodego.GrantPermissionLevel
@@ -61,14 +61,39 @@ func TestNotFoundIsNoProofWhileGrantsCannotBeRead(t *testing.T) {
 	}
 }
 
-func TestDiskIsLeftOutIfItsEventsCannotBeRead(t *testing.T) {
+func TestTheDriversTokenDetachesButDoesNotFence(t *testing.T) {
 	_, front := stranded(t)
 	front.SetUser(linodefront.User{Scopes: []string{"linodes:read_write", "volumes:read_write"}})
+	client := contract.Connect(t, front.Provider())
 	query := oneAndTwo
-	query.Operations = true
-	got, err := contract.Connect(t, front.Provider()).Read(t.Context(), query)
-	if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), "events:read_only") || len(got.Disks) > 0 || len(got.Machines) != 1 {
+	query.Operations, query.Power = true, true
+	got, err := client.Read(t.Context(), query)
+	machine, disk := got.Machines["1"], got.Disks["2"]
+	if err != nil || !disk.BusyUnknown || len(disk.Holders) != 1 || machine.State != providers.Stopped || !strings.Contains(machine.CannotStop, "events:read_only") {
 		t.Errorf("Read = %+v, %v", got, err)
+	}
+	if err := errors.Join(client.(providers.DetachChecker).CheckDetach(t.Context(), twoFromOne), client.Detach(t.Context(), twoFromOne)); err != nil {
+		t.Error(err)
+	}
+	err = client.(providers.PowerChecker).CheckPower(t.Context(), providers.Power{Machine: machine})
+	if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), "events:read_only") {
+		t.Errorf("CheckPower = %v", err)
+	}
+}
+
+func TestCheckPowerForetellsARefusal(t *testing.T) {
+	for lacks, user := range map[string]linodefront.User{
+		"linodes:read_write": {Scopes: []string{"linodes:read_only", "events:read_only"}},
+		"grant on Linode 1":  {Grants: grants{1: "read_only"}},
+	} {
+		_, front := stranded(t)
+		front.SetUser(user)
+		client, request := contract.Connect(t, front.Provider()), providers.Power{Machine: twoFromOne.Machine}
+		checked, booted := client.(providers.PowerChecker).CheckPower(t.Context(), request), client.(providers.PowerController).PowerOn(t.Context(), request)
+		if !errors.Is(checked, providers.ErrCredentials) || !strings.Contains(checked.Error(), lacks) ||
+			!errors.Is(booted, providers.ErrCredentials) || !errors.Is(booted, providers.ErrNotDone) {
+			t.Errorf("without %q, CheckPower = %v and PowerOn = %v", lacks, checked, booted)
+		}
 	}
 }
 

@@ -18,9 +18,12 @@ import (
 // fewMachines have their volumes read one machine at a time.
 const fewMachines = 4
 
+// volumeLister lists the volumes of one Linode.
+type volumeLister func(providers.MachineID) (map[int64]linodego.Volume, error)
+
 // addDisks sets Machine.Disks. It leaves them unknown to a restricted user,
 // whose lists silently omit volumes.
-func (c *client) addDisks(ctx context.Context, machines map[providers.MachineID]providers.Machine, blindness func() error) error {
+func (c *client) addDisks(ctx context.Context, machines map[providers.MachineID]providers.Machine, blindness func() error, ofOne volumeLister) error {
 	var existing []providers.MachineID
 	for _, machine := range machines {
 		if machine.Name != "" {
@@ -33,7 +36,7 @@ func (c *client) addDisks(ctx context.Context, machines map[providers.MachineID]
 	if err := blindness(); err != nil {
 		return err
 	}
-	held, err := c.volumesOf(ctx, existing)
+	held, err := c.volumesOf(ctx, existing, ofOne)
 	if err != nil {
 		return fmt.Errorf("read the Linodes' volumes: %w", err)
 	}
@@ -50,7 +53,7 @@ func (c *client) addDisks(ctx context.Context, machines map[providers.MachineID]
 	return nil
 }
 
-func (c *client) volumesOf(ctx context.Context, machines []providers.MachineID) (map[providers.MachineID][]providers.Disk, error) {
+func (c *client) volumesOf(ctx context.Context, machines []providers.MachineID, ofOne volumeLister) (map[providers.MachineID][]providers.Disk, error) {
 	held := map[providers.MachineID][]providers.Disk{}
 	add := func(volumes map[int64]linodego.Volume, err error) error {
 		for _, id := range slices.Sorted(maps.Keys(volumes)) {
@@ -65,7 +68,7 @@ func (c *client) volumesOf(ctx context.Context, machines []providers.MachineID) 
 		return held, add(c.volumes().All(ctx))
 	}
 	for _, machine := range slices.Compact(slices.Sorted(slices.Values(machines))) {
-		if err := add(listOf(ctx, machine, volumeID, c.api.ListInstanceVolumes)); err != nil {
+		if err := add(ofOne(machine)); err != nil {
 			return nil, err
 		}
 	}

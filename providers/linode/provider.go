@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/linode/linodego"
 
@@ -51,7 +52,16 @@ func FromEnv() providers.Provider {
 type provider struct{ config func() Config }
 
 func (provider) Traits() providers.Traits {
-	return providers.Traits{Name: "linode", Drivers: []string{"linodebs.csi.linode.com"}, Credentials: tokenSetting}
+	return providers.Traits{
+		Name:         "linode",
+		Drivers:      []string{"linodebs.csi.linode.com"},
+		LocksMachine: true,
+		// Until then the driver repeats a refused detach, without looking at the holder again.
+		DriverTimeout:         30 * time.Second,
+		DriverDetachesBlindly: true,
+		DriverBusy:            []string{busyReason},
+		Credentials:           tokenSetting,
+	}
 }
 
 func (provider) ParseProviderID(providerID string) (providers.MachineID, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/linode/linodego"
+
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/numbered"
 )
@@ -16,8 +18,12 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 		machineErr, diskErr error
 		reads               sync.WaitGroup
 	)
-	// Grants can change, so they are read anew in each Read that depends on them.
+	// Grants can change, so each Read asks anew whether its "not found" can be believed.
+	// It asks at once, since waiting to see if anything is missing costs a round trip.
 	blindness := sync.OnceValue(func() error { return c.seesEverything(ctx) })
+	if len(query.Machines)+len(query.Disks) > 0 {
+		reads.Go(func() { _ = blindness() })
+	}
 	reads.Go(func() { inventory.Machines, machineErr = c.readMachines(ctx, query, blindness) })
 	reads.Go(func() { inventory.Disks, diskErr = c.readDisks(ctx, query, blindness) })
 	reads.Wait()
@@ -28,7 +34,23 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 }
 
 func (c *client) readMachines(ctx context.Context, query providers.Query, blindness func() error) (map[providers.MachineID]providers.Machine, error) {
-	machines, err := numbered.Machines(ctx, c.instances(), query.Machines, toMachine)
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	askPower := query.Power && len(query.Machines) > 0
+	powerEvents := sync.OnceValues(func() ([]linodego.Event, error) { return c.events(ctx, powerActions...) })
+	if askPower {
+		ahead.Go(func() { _, _ = powerEvents() })
+	}
+	var needVolumes []providers.MachineID
+	if query.MachineDisks && len(query.Machines) <= fewMachines {
+		needVolumes = query.Machines
+	}
+	volumesOf, wait := numbered.Ahead(needVolumes, func(id providers.MachineID) (map[int64]linodego.Volume, error) {
+		return listOf(ctx, id, volumeID, c.api.ListInstanceVolumes)
+	})
+	defer wait()
+
+	machines, err := numbered.Machines(ctx, c.instances(), query, toMachine)
 	var doubt error
 	for id, machine := range machines {
 		switch {
@@ -42,21 +64,16 @@ func (c *client) readMachines(ctx context.Context, query providers.Query, blindn
 		}
 	}
 	if query.MachineDisks && doubt == nil {
-		doubt = c.addDisks(ctx, machines, blindness)
+		doubt = c.addDisks(ctx, machines, blindness, volumesOf)
+	}
+	if askPower {
+		err = errors.Join(err, addPower(machines, powerEvents))
 	}
 	return machines, errors.Join(err, doubt)
 }
 
 func (c *client) readDisks(ctx context.Context, query providers.Query, blindness func() error) (map[providers.DiskID]providers.Disk, error) {
-	var activity numbered.Activity
-	if query.Operations && (len(query.Disks) > 0 || query.DriverDisks) {
-		var err error
-		if activity, err = c.activity(ctx); err != nil {
-			return nil, fmt.Errorf("read the volumes' events: %w", err)
-		}
-	}
-	disks, err := numbered.Disks(ctx, c.volumes(), query, toDisk)
-	activity.Mark(disks)
+	disks, err := c.readVolumes(ctx, query)
 	var doubt error
 	for id, disk := range disks {
 		if disk.NotFound && blindness() != nil {
@@ -65,4 +82,26 @@ func (c *client) readDisks(ctx context.Context, query providers.Query, blindness
 		}
 	}
 	return disks, errors.Join(err, doubt)
+}
+
+func (c *client) readVolumes(ctx context.Context, query providers.Query) (map[providers.DiskID]providers.Disk, error) {
+	read := func(ctx context.Context, query providers.Query) (map[providers.DiskID]providers.Disk, error) {
+		return numbered.Disks(ctx, c.volumes(), query, toDisk)
+	}
+	if !query.Operations || len(query.Disks) == 0 && !query.DriverDisks {
+		return read(ctx, query)
+	}
+	var noEvents bool
+	disks, err := c.busy.Read(ctx, query, func() ([]numbered.Operation, error) {
+		operations, err := c.volumeOperations(ctx)
+		if noEvents = errors.Is(err, errNoEvents); noEvents {
+			return nil, nil
+		}
+		return operations, err
+	}, read)
+	for id, disk := range disks {
+		disk.BusyUnknown = noEvents && !disk.NotFound
+		disks[id] = disk
+	}
+	return disks, err
 }

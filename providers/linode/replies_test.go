@@ -3,6 +3,7 @@ package linode_test
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,6 +15,7 @@ import (
 
 var (
 	notFound   = contract.Reply{Status: 404, Body: `{"errors": [{"reason": "Not found"}]}`}
+	offline    = contract.Reply{Status: 200, Body: `{"id": 1, "label": "db", "status": "offline"}`}
 	heldVolume = contract.Reply{Status: 200, Body: `{"id": 2, "status": "active", "linode_id": 1}`}
 )
 
@@ -52,15 +54,16 @@ func TestDetachIsUncertainUnlessRefused(t *testing.T) {
 		{Status: 500, Body: `{}`}:                                          false,
 	} {
 		url := contract.Canned(t, map[string]contract.Reply{
+			"/v4/linode/instances/1":         offline,
 			"/v4/linode/instances/1/configs": onePage(""), "/v4/volumes/2": heldVolume, "POST /v4/volumes/2/detach": reply,
 		})
-		calls := 0
-		client, err := linode.New(linode.Config{Token: "token", Endpoint: url}).Connect(t.Context(), func() { calls++ })
+		var calls atomic.Int32
+		client, err := linode.New(linode.Config{Token: "token", Endpoint: url}).Connect(t.Context(), func() { calls.Add(1) })
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := client.Detach(t.Context(), twoFromOne); err == nil || errors.Is(err, providers.ErrNotDone) != notDone || calls != 3 {
-			t.Errorf("%v gives %v after %d calls, want two reads and one write", reply, err, calls)
+		if err := client.Detach(t.Context(), twoFromOne); err == nil || errors.Is(err, providers.ErrNotDone) != notDone || calls.Load() != 4 {
+			t.Errorf("%v gives %v after %d calls, want three reads and one write", reply, err, calls.Load())
 		}
 	}
 }
@@ -74,6 +77,7 @@ func TestBootVolumeOfAnyProfileIsRefused(t *testing.T) {
 		`"root_device": "/dev/sda", "devices": {"sda": {"disk_id": 2}}`:                false,
 	} {
 		client := canned(t, map[string]contract.Reply{
+			"/v4/linode/instances/1":         offline,
 			"/v4/linode/instances/1/configs": onePage(`{"id": 1, "devices": null}, {"id": 2, ` + profile + `}`),
 			"/v4/volumes/2":                  heldVolume,
 			"POST /v4/volumes/2/detach":      {Status: 200, Body: `{}`},
@@ -101,7 +105,8 @@ func TestTagsAddressesAndTheDriversLabels(t *testing.T) {
 		"/v4/linode/instances/1": {Status: 200, Body: `{"id": 1, "label": "db", "status": "running", "region": "us-ord",
 			"ipv4": ["127.0.0.2"], "tags": ["cluster=a", "prod"]}`},
 		"/v4/volumes": onePage(`{"id": 1, "label": "pvc-0b8f5b3e-6a1d-4c7f-9e2a-3b4c"}, {"id": 2, "label": "pvc0b8f5b3e6a1d4c7f9e2a3b4c5d6e7"},
-			{"id": 3, "label": "twelve_charspvc-0b8f5b3e-6a1d-4c"}, {"id": 4, "label": "pvc-data"}, {"id": 5, "label": "backups"}`),
+			{"id": 3, "label": "twelve_charspvc-0b8f5b3e-6a1d-4c"}, {"id": 4, "label": "pvc-data"}, {"id": 5, "label": "backups"},
+			{"id": 6, "label": "pvc2fde1037cf1b449e"}, {"id": 7, "label": "pvc-2fde1037cf1b449e"}`),
 	})
 	got, err := client.Read(t.Context(), providers.Query{Machines: oneAndTwo.Machines, DriverDisks: true})
 	want := providers.Machine{
@@ -111,7 +116,16 @@ func TestTagsAddressesAndTheDriversLabels(t *testing.T) {
 	if diff := cmp.Diff(want, got.Machines["1"]); diff != "" || err != nil {
 		t.Errorf("error %v, and (-want +got):\n%s", err, diff)
 	}
-	if len(got.Disks) != 3 || got.Disks["4"].MadeByDriver || got.Disks["5"].MadeByDriver {
-		t.Errorf("the driver's volumes are %+v, want 1 to 3", got.Disks)
+	if len(got.Disks) != 5 || got.Disks["4"].MadeByDriver || got.Disks["5"].MadeByDriver {
+		t.Errorf("the driver's volumes are %+v, want all but 4 and 5", got.Disks)
+	}
+}
+
+func TestAnOfflineLinodeWithABootQueuedIsNotStopped(t *testing.T) {
+	client := canned(t, map[string]contract.Reply{"/v4/linode/instances/1": offline, "/v4/account/events": onePage(
+		`{"id": 1, "action": "lassie_reboot", "status": "scheduled", "entity": {"id": 1, "type": "linode"}}`)})
+	got, err := client.Read(t.Context(), providers.Query{Machines: oneAndTwo.Machines, Power: true})
+	if machine := got.Machines["1"]; machine.State != providers.Unknown || !machine.Busy {
+		t.Errorf("Read = %+v, %v", got, err)
 	}
 }

@@ -11,8 +11,9 @@ import (
 )
 
 // driverLabel is the driver's only mark: an optional prefix and the PV's name,
-// cut to 32 characters. Older drivers drop the dashes.
-var driverLabel = regexp.MustCompile(`^[\w-]{0,12}pvc[0-9a-f-]{17,29}$`)
+// which has 16 digits of a UUID or all of it, cut to 32 characters. Older
+// drivers drop the dashes.
+var driverLabel = regexp.MustCompile(`^[\w-]{0,12}pvc[0-9a-f-]{16,29}$`)
 
 func toMachine(instance linodego.Instance) providers.Machine {
 	machine := providers.Machine{
@@ -29,6 +30,11 @@ func toMachine(instance linodego.Instance) providers.Machine {
 		machine.State = providers.Running
 	case linodego.InstanceOffline:
 		machine.State = providers.Stopped
+	case linodego.InstanceShuttingDown, linodego.InstanceDeleting:
+		machine.Stopping = true
+	}
+	if instance.Created != nil {
+		machine.CreatedAt = *instance.Created
 	}
 	for _, address := range instance.IPv4 {
 		if address != nil {

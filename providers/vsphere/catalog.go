@@ -3,7 +3,6 @@ package vsphere
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/vmware/govmomi/cns"
@@ -24,32 +23,43 @@ type catalogEntry struct {
 	madeByDriver bool
 }
 
-func (s *session) lookUpVolumes(ctx context.Context, ids []providers.DiskID) (catalog, error) {
-	volumes := catalog{}
-	for batch := range slices.Chunk(ids, batchSize) {
-		var filter cnstypes.CnsQueryFilter
-		for _, id := range batch {
-			filter.VolumeIds = append(filter.VolumeIds, cnstypes.CnsVolumeId{Id: string(id)})
-		}
-		found, err := s.queryVolumes(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(volumes, found)
+// volumeIDs lists block volumes. It selects one field, because a query for all
+// of them also waits for the storage policy service.
+func (s *session) volumeIDs(ctx context.Context, filter cnstypes.CnsQueryFilter) (ids []providers.DiskID, err error) {
+	reply, err := cnsmethods.CnsQueryAllVolume(ctx, s.cns, &cnstypes.CnsQueryAllVolume{
+		This: cns.CnsVolumeManagerInstance, Filter: filter,
+		Selection: cnstypes.CnsQuerySelection{Names: []string{string(cnstypes.QuerySelectionNameTypeVolumeType)}},
+	})
+	if err != nil {
+		return nil, err
 	}
-	return volumes, nil
+	for _, volume := range reply.Returnval.Volumes {
+		if volume.VolumeType != string(cnstypes.CnsVolumeTypeFile) {
+			ids = append(ids, diskID(volume.VolumeId.Id))
+		}
+	}
+	return ids, nil
 }
 
-// clusterVolumes lists this cluster's volumes, or everyone's without a cluster id.
-func (s *session) clusterVolumes(ctx context.Context) (catalog, error) {
-	var filter cnstypes.CnsQueryFilter
+func cnsIDs(ids []providers.DiskID) []cnstypes.CnsVolumeId {
+	converted := make([]cnstypes.CnsVolumeId, len(ids))
+	for i, id := range ids {
+		converted[i].Id = string(id)
+	}
+	return converted
+}
+
+// ofCluster selects this cluster's volumes, or everyone's without a cluster id.
+func (s *session) ofCluster() (filter cnstypes.CnsQueryFilter) {
 	if s.clusterID != "" {
 		filter.ContainerClusterIds = []string{s.clusterID}
 	}
-	return s.queryVolumes(ctx, filter)
+	return filter
 }
 
-func (s *session) queryVolumes(ctx context.Context, filter cnstypes.CnsQueryFilter) (catalog, error) {
+// clusterVolumes is the slow query, for every field. No repair waits for it.
+func (s *session) clusterVolumes(ctx context.Context) (catalog, error) {
+	filter := s.ofCluster()
 	volumes := catalog{}
 	for offset := int64(0); ; {
 		filter.Cursor = &cnstypes.CnsCursor{Offset: offset, Limit: pageSize}
@@ -81,9 +91,13 @@ func (s *session) madeByDriver(metadata cnstypes.CnsVolumeMetadata) bool {
 }
 
 // volumesByPath finds the First Class Disks that in-tree volumes became.
-func (s *session) volumesByPath(ctx context.Context, volumes catalog) (map[providers.DiskID][]providers.DiskID, error) {
+func (s *session) volumesByPath(ctx context.Context) (map[providers.DiskID][]providers.DiskID, error) {
+	ids, err := s.volumeIDs(ctx, s.ofCluster())
+	if err != nil {
+		return nil, err
+	}
 	byPath := map[providers.DiskID][]providers.DiskID{}
-	for batch := range slices.Chunk(slices.Sorted(maps.Keys(volumes)), batchSize) {
+	for batch := range slices.Chunk(ids, batchSize) {
 		manager, err := s.findDiskManager(ctx)
 		if err != nil {
 			return nil, err

@@ -1,14 +1,17 @@
 package vsphere_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
+	"github.com/vmware/govmomi/vim25/types"
+
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
 	"github.com/unmoor/unmoor/providers/vsphere"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
 const (
@@ -67,6 +70,8 @@ var description = contract.Cloud{
 		Foreign:   []string{"file:" + volumeUUID},
 		Malformed: []string{"", "42", volumeUUID[:35], "pg-0.vmdk", "[] pg-0.vmdk", "[pod/] pg-0.vmdk", "[vsan] pg-0", "[vsan] a\x1b[2J.vmdk"},
 	},
+	OneRoundTrip:          true,
+	ChecksPower:           true,
 	PageSize:              200,
 	Secrets:               []string{vspherefront.Password},
 	WaitsForDetach:        true,
@@ -84,4 +89,12 @@ func FuzzIDs(f *testing.F) {
 		disk, _ := provider.ParseVolumeHandle(id)
 		return (string(machine) == id || string(disk) == id) && !strings.ContainsFunc(id, unicode.IsControl)
 	})
+}
+
+func TestEveryStateOfTheSDKHasAVerdict(t *testing.T) {
+	states := append(types.VirtualMachinePowerState("").Strings(), types.VirtualMachineConnectionState("").Strings()...)
+	for _, state := range types.HostSystemConnectionState("").Strings() {
+		states = append(states, "host:"+state)
+	}
+	description.CoversStates(t, slices.DeleteFunc(states, func(state string) bool { return strings.TrimPrefix(state, "host:") == "connected" }))
 }

@@ -9,13 +9,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	cnstypes "github.com/vmware/govmomi/cns/types"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
 // Reading the source covers the paths that no test takes, too.
@@ -43,8 +45,8 @@ func TestNoCallCanDeleteADisk(t *testing.T) {
 			}
 		}
 	}
-	if !slices.Equal(writes, []string{"CnsDetachVolume"}) {
-		t.Errorf("the package's writes are %q, want one CnsDetachVolume", writes)
+	if want := []string{"CnsDetachVolume", "DetachDisk_Task", "PowerOffVM_Task", "PowerOnVM_Task"}; !slices.Equal(writes, want) {
+		t.Errorf("the package's writes are %q, want %q", writes, want)
 	}
 }
 
@@ -109,7 +111,7 @@ func TestTheBootOrderNamesTheBootDisk(t *testing.T) {
 }
 
 func TestADetachMayStillHappenIfVCenterLostTheHost(t *testing.T) {
-	for _, fault := range []types.BaseMethodFault{&types.HostCommunication{}, &types.HostNotReachable{}, &types.Timedout{}} {
+	for _, fault := range []types.BaseMethodFault{&types.HostCommunication{}, &types.HostNotReachable{}, &types.Timedout{}, &cnstypes.CnsFault{}} {
 		v := start(t)
 		request := v.request(v.addVM(cloud.Stopped))
 		v.Edit(func(q *quirks) { q.LateFault = fault })
@@ -137,5 +139,40 @@ func TestTheDriversOwnRolePassesTheCheck(t *testing.T) {
 	v.Edit(func(q *quirks) { q.Denied["VirtualMachine.Config.RemoveDisk"] = true })
 	if err := v.client.(providers.DetachChecker).CheckDetach(t.Context(), v.request(v.addVM(cloud.Running))); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestADiskThatCNSHasLostIsDetachedByItsVM(t *testing.T) {
+	v := start(t)
+	machine, disk := v.addVM(cloud.Stopped)
+	request := v.request(machine, disk)
+	v.Edit(func(q *quirks) { q.Unregistered[disk.Num], q.Denied["VirtualMachine.Config.RemoveDisk"] = true, true })
+	err := v.client.Detach(t.Context(), request)
+	wantError(t, err, providers.ErrNotDone, "CNS has lost the disk")
+	wantError(t, err, providers.ErrCredentials, "VirtualMachine.Config.RemoveDisk")
+
+	v.Edit(func(q *quirks) { clear(q.Denied) })
+	if err := v.client.Detach(t.Context(), request); err != nil {
+		t.Fatal(err)
+	}
+	if got := v.disk(disk); got.NotFound || len(got.Holders) > 0 || len(v.model.Operations()) != 1 {
+		t.Errorf("the disk reads as %+v after %+v", got, v.model.Operations())
+	}
+}
+
+func TestASlowRefusalFromCNSDoesNotUseUpEveryProof(t *testing.T) {
+	const life = time.Second
+	v := start(t)
+	machine, disk := v.addVM(cloud.Stopped)
+	request := v.request(machine, disk)
+	v.Edit(func(q *quirks) { q.Unregistered[disk.Num] = true })
+	v.model.SetDelays(map[string]time.Duration{"CnsDetachVolume": life})
+	for v.count("CnsDetachVolume") == 0 {
+		request.NotAfter = time.Now().Add(life)
+		wantError(t, v.client.Detach(t.Context(), request), providers.ErrExpired, "")
+	}
+	request.NotAfter = time.Time{}
+	if err := v.client.Detach(t.Context(), request); err != nil || v.count("CnsDetachVolume") != 1 || v.count("DetachDisk_Task") != 1 {
+		t.Errorf("Detach = %v, after the calls %+v", err, v.model.Calls())
 	}
 }

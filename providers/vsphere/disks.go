@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
+	cnstypes "github.com/vmware/govmomi/cns/types"
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/vim25/types"
 	"github.com/vmware/govmomi/vslm"
@@ -26,34 +28,15 @@ type storedDisk struct {
 
 // readDisks is keyed by the ids as asked, and returns what it could read.
 func (s *session) readDisks(ctx context.Context, query providers.Query) (map[providers.DiskID]storedDisk, error) {
-	hasPaths := slices.ContainsFunc(query.Disks, isPath)
 	volumes := catalog{}
-	var err error
-	if query.DriverDisks || hasPaths {
+	if query.DriverDisks {
+		var err error
 		if volumes, err = s.clusterVolumes(ctx); err != nil {
 			return nil, err
 		}
 	}
-	var byPath map[providers.DiskID][]providers.DiskID
-	if hasPaths {
-		if byPath, err = s.volumesByPath(ctx, volumes); err != nil {
-			return nil, err
-		}
-	}
-
 	var problems problems
-	meaning := map[providers.DiskID]providers.DiskID{}
-	for _, id := range query.Disks {
-		switch hits := byPath[id]; {
-		case uuidForm.MatchString(string(id)):
-			meaning[id] = id
-		case len(hits) == 1:
-			meaning[id] = hits[0]
-		default:
-			// A path has aliases and can move, so a miss does not show that the disk is gone.
-			problems.add(fmt.Errorf("disk %q: CNS has %d volumes at that path", id, len(hits)))
-		}
-	}
+	meaning := s.meanings(ctx, query.Disks, &problems)
 	for id, volume := range volumes {
 		if query.DriverDisks && volume.madeByDriver {
 			meaning[id] = id
@@ -63,22 +46,48 @@ func (s *session) readDisks(ctx context.Context, query providers.Query) (map[pro
 	stored, err := s.readStoredDisks(ctx, slices.Compact(slices.Sorted(maps.Values(meaning))), volumes)
 	disks := map[providers.DiskID]storedDisk{}
 	for asked, id := range meaning {
-		if disk, ok := stored[id]; ok {
+		if disk, ok := stored[id]; disk.notFound && isPath(asked) {
+			// Another disk may lie at that path by now.
+			s.migrated.forget(asked)
+			problems.add(fmt.Errorf("disk %q: the volume that was at that path is gone", asked))
+		} else if ok {
 			disks[asked] = disk
 		}
 	}
 	return disks, errors.Join(err, problems.err())
 }
 
-func (s *session) readStoredDisks(ctx context.Context, ids []providers.DiskID, volumes catalog) (map[providers.DiskID]storedDisk, error) {
-	listed := func(id providers.DiskID) bool { _, ok := volumes[id]; return ok }
-	more, err := s.lookUpVolumes(ctx, slices.DeleteFunc(slices.Clone(ids), listed))
-	if err != nil {
-		return nil, err
+// meanings gives each id, a uuid or an in-tree volume's path, its disk's uuid.
+func (s *session) meanings(ctx context.Context, ids []providers.DiskID, problems *problems) map[providers.DiskID]providers.DiskID {
+	byPath := sync.OnceValues(func() (map[providers.DiskID][]providers.DiskID, error) { return s.volumesByPath(ctx) })
+	meaning := map[providers.DiskID]providers.DiskID{}
+	for _, id := range ids {
+		if uuidForm.MatchString(string(id)) {
+			meaning[id] = id
+		} else if known, ok := s.migrated.get(id); ok {
+			meaning[id] = known
+		} else if !isPath(id) {
+			problems.add(fmt.Errorf("%.80q is not a disk's id", id))
+		} else if hits, err := byPath(); err != nil {
+			problems.add(err)
+		} else if len(hits[id]) != 1 {
+			// A path has aliases and can move, so a miss does not show that the disk is gone.
+			problems.add(fmt.Errorf("disk %q: CNS has %d volumes at that path", id, len(hits[id])))
+		} else {
+			meaning[id] = hits[id][0]
+			s.migrated.put(id, meaning[id])
+		}
 	}
-	maps.Copy(volumes, more)
+	return meaning
+}
 
-	var problems problems
+// readStoredDisks asks CNS, which is slower and fails apart from the rest of
+// vCenter, only about disks that their datastore lacks.
+func (s *session) readStoredDisks(ctx context.Context, ids []providers.DiskID, volumes catalog) (map[providers.DiskID]storedDisk, error) {
+	var (
+		problems problems
+		missing  []providers.DiskID
+	)
 	disks := map[providers.DiskID]storedDisk{}
 	for batch := range slices.Chunk(ids, batchSize) {
 		answers, err := s.askDatastores(ctx, batch)
@@ -86,24 +95,34 @@ func (s *session) readStoredDisks(ctx context.Context, ids []providers.DiskID, v
 			return disks, errors.Join(err, problems.err())
 		}
 		for _, id := range batch {
-			answer, answered := answers[id]
-			disk := storedDisk{id: id, catalogEntry: volumes[id]}
-			switch {
+			switch answer, answered := answers[id]; {
 			case !answered:
 				problems.add(fmt.Errorf("disk %s: vCenter does not say who holds it", id))
-				continue
-			case answer.Fault != nil:
-				// Only both records together show that a disk is gone.
-				err := faultError(answer.Fault)
-				if disk.notFound = fault.Is(err, &types.NotFound{}) && !listed(id); !disk.notFound {
-					problems.add(fmt.Errorf("disk %s: asking who holds it: %w", id, err))
-					continue
+			case answer.Fault == nil:
+				disk := storedDisk{id: id, catalogEntry: volumes[id]}
+				for _, association := range answer.VmDiskAssociation {
+					disk.holders = append(disk.holders, reference{Type: "VirtualMachine", Value: association.VmId})
 				}
+				disks[id] = disk
+			case fault.Is(faultError(answer.Fault), &types.NotFound{}):
+				missing = append(missing, id)
+			default:
+				problems.add(fmt.Errorf("disk %s: asking who holds it: %w", id, faultError(answer.Fault)))
 			}
-			for _, association := range answer.VmDiskAssociation {
-				disk.holders = append(disk.holders, reference{Type: "VirtualMachine", Value: association.VmId})
+		}
+	}
+	// Only both records together show that a disk is gone.
+	for batch := range slices.Chunk(missing, batchSize) {
+		listed, err := s.volumeIDs(ctx, cnstypes.CnsQueryFilter{VolumeIds: cnsIDs(batch)})
+		if err != nil {
+			return disks, errors.Join(err, problems.err())
+		}
+		for _, id := range batch {
+			if slices.Contains(listed, id) {
+				problems.add(fmt.Errorf("disk %s: CNS lists it, but its datastore does not find it", id))
+			} else {
+				disks[id] = storedDisk{id: id, notFound: true}
 			}
-			disks[id] = disk
 		}
 	}
 	return disks, problems.err()

@@ -8,11 +8,11 @@ import (
 
 	"github.com/vmware/govmomi/vim25/types"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
 	"github.com/unmoor/unmoor/providers/vsphere"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
 func TestAnInvisibleVMStillHoldsItsDisk(t *testing.T) {
@@ -129,7 +129,35 @@ func TestASweepsCallsGrowWithPages(t *testing.T) {
 	v.read(providers.Query{Disks: query.Disks[:1]}) // This logs in.
 	before := len(v.model.Calls())
 	got := v.read(query)
-	if calls := len(v.model.Calls()) - before; calls != 10 || len(got.Machines) != 100 || len(got.Disks) != 500 {
-		t.Errorf("%d calls read %d VMs and %d disks, want 10, 100 and 500", calls, len(got.Machines), len(got.Disks))
+	if calls := len(v.model.Calls()) - before; calls != 7 || len(got.Machines) != 100 || len(got.Disks) != 500 {
+		t.Errorf("%d calls read %d VMs and %d disks, want 7, 100 and 500", calls, len(got.Machines), len(got.Disks))
+	}
+}
+
+func TestAProofAsksCNSNothing(t *testing.T) {
+	v := start(t)
+	_, disk := v.addVM(cloud.Stopped)
+	path := providers.DiskID(vspherefront.DiskPath(disk))
+	for range 3 {
+		v.read(providers.Query{Disks: []providers.DiskID{v.diskID(disk), path}, Operations: true})
+	}
+	if slow, selective := v.count("CnsQueryVolume"), v.count("CnsQueryAllVolume"); slow > 0 || selective != 1 {
+		t.Errorf("%d slow and %d selective queries, want only one that resolves the path", slow, selective)
+	}
+}
+
+func TestAPathThatAnotherDiskHasTakenIsNeverGone(t *testing.T) {
+	v := start(t)
+	_, disk := v.addVM(cloud.Stopped)
+	path := providers.DiskID(vspherefront.DiskPath(disk))
+	query := providers.Query{Disks: []providers.DiskID{path}}
+	v.read(query)
+	v.model.DeleteDisk(disk.Num)
+	successor := v.model.AddDisk(cloud.Disk{Name: disk.Name})
+	if got, err := v.client.Read(t.Context(), query); err == nil || len(got.Disks) > 0 {
+		t.Errorf("Read = %+v, %v", got, err)
+	}
+	if got := v.read(query).Disks[path]; got.ID != v.diskID(successor) {
+		t.Errorf("the path reads as %+v", got)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vmware/govmomi/vim25/soap"
 
+	"github.com/unmoor/unmoor/internal/base/textio"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -30,6 +31,9 @@ type endpoint struct {
 // loadEndpoint runs before each login, so a rotated Secret needs no restart.
 func (p provider) loadEndpoint() (*endpoint, error) {
 	config, err := p.load()
+	if errors.Is(err, providers.ErrNoCredentials) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", providers.ErrCredentials, err)
 	}
@@ -114,14 +118,15 @@ func loadRoots(files string) (*x509.CertPool, error) {
 	if files == "" {
 		return nil, nil
 	}
+	const setting = "GOVC_TLS_CA_CERTS or ca-file"
 	roots := x509.NewCertPool()
 	for _, file := range filepath.SplitList(files) {
-		text, err := readText(file)
+		text, err := textio.ReadSetting(setting, file)
 		if err != nil {
-			return nil, fmt.Errorf("vCenter's CA file: %w", err)
+			return nil, err
 		}
-		if !roots.AppendCertsFromPEM([]byte(text)) {
-			return nil, fmt.Errorf("vCenter's CA file %s holds no PEM certificate", file)
+		if !roots.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("a file that %s names holds no PEM certificate", setting)
 		}
 	}
 	return roots, nil

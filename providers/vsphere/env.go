@@ -4,55 +4,52 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/unmoor/unmoor/internal/base/textio"
+	"github.com/unmoor/unmoor/providers"
 )
 
-const maxFileBytes = 1 << 20
-
-func configFromEnv() (Config, error) {
-	if getenv("GOVC_URL") != "" {
-		return govcConfig()
+func configFromEnv() (config Config, err error) {
+	switch {
+	case getenv("GOVC_URL") != "":
+		config, err = govcConfig()
+	case getenv("VSPHERE_CSI_CONFIG") != "":
+		config, err = driverConfig(getenv("VSPHERE_CSI_CONFIG"))
+	default:
+		err = fmt.Errorf("%w: set GOVC_URL, GOVC_USERNAME and GOVC_PASSWORD, or point VSPHERE_CSI_CONFIG at the driver's csi-vsphere.conf",
+			providers.ErrNoCredentials)
 	}
-	if path := getenv("VSPHERE_CSI_CONFIG"); path != "" {
-		config, err := driverConfig(path)
-		if err != nil {
-			return Config{}, fmt.Errorf("VSPHERE_CSI_CONFIG: %w", err)
-		}
-		return config, nil
-	}
-	return Config{}, errors.New("set GOVC_URL, GOVC_USERNAME and GOVC_PASSWORD, or point VSPHERE_CSI_CONFIG at the driver's csi-vsphere.conf")
+	config.ClusterID = cmp.Or(getenv("VSPHERE_CLUSTER_ID"), config.ClusterID)
+	return config, err
 }
 
 func govcConfig() (Config, error) {
 	config := Config{URL: getenv("GOVC_URL"), CAFile: getenv("GOVC_TLS_CA_CERTS")}
 	var err error
-	if config.Username, err = valueOrFile(getenv("GOVC_USERNAME")); err != nil {
-		return Config{}, fmt.Errorf("GOVC_USERNAME: %w", err)
+	if config.Username, err = valueOrFile("GOVC_USERNAME", getenv("GOVC_USERNAME")); err != nil {
+		return Config{}, err
 	}
-	if config.Password, err = valueOrFile(strings.TrimRight(os.Getenv("GOVC_PASSWORD"), "\r\n")); err != nil {
-		return Config{}, fmt.Errorf("GOVC_PASSWORD: %w", err)
+	if config.Password, err = valueOrFile("GOVC_PASSWORD", strings.TrimRight(os.Getenv("GOVC_PASSWORD"), "\r\n")); err != nil {
+		return Config{}, err
 	}
 	if config.Insecure, err = strconv.ParseBool(cmp.Or(getenv("GOVC_INSECURE"), "false")); err != nil {
 		return Config{}, errors.New("GOVC_INSECURE must be true or false")
 	}
 	if config.Thumbprint, err = knownThumbprint(getenv("GOVC_TLS_KNOWN_HOSTS"), config.URL); err != nil {
-		return Config{}, fmt.Errorf("GOVC_TLS_KNOWN_HOSTS: %w", err)
+		return Config{}, err
 	}
 	return config, nil
 }
 
 // valueOrFile follows govc, which takes a file's name in place of a secret.
-func valueOrFile(value string) (string, error) {
+func valueOrFile(setting, value string) (string, error) {
 	if info, err := os.Stat(value); err == nil && info.Mode().IsRegular() {
-		text, err := readText(value)
-		return strings.TrimSpace(text), err
+		text, err := textio.ReadSetting(setting, value)
+		return strings.TrimSpace(string(text)), err
 	}
 	return value, nil
 }
@@ -65,11 +62,11 @@ func knownThumbprint(files, vCenter string) (string, error) {
 	}
 	var thumbprint string
 	for _, file := range filepath.SplitList(files) {
-		text, err := readText(file)
+		text, err := textio.ReadSetting("GOVC_TLS_KNOWN_HOSTS", file)
 		if err != nil {
 			return "", err
 		}
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(string(text)) {
 			fields := strings.Fields(line)
 			if len(fields) == 2 && strings.EqualFold(strings.TrimSuffix(fields[0], ":443"), strings.TrimSuffix(want.Host, ":443")) {
 				thumbprint = fields[1]
@@ -80,19 +77,3 @@ func knownThumbprint(files, vCenter string) (string, error) {
 }
 
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
-
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if err != nil {
-		return "", err
-	}
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than 1 MiB", path)
-	}
-	return string(text), nil
-}

@@ -11,15 +11,16 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
 	"github.com/unmoor/unmoor/providers/vsphere"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
 // setenv leaves nothing of the user's own settings.
 func setenv(t *testing.T, env ...string) {
-	contract.Setenv(t, "GOVC_URL=", "GOVC_USERNAME=", "GOVC_PASSWORD=", "GOVC_INSECURE=", "GOVC_TLS_CA_CERTS=", "GOVC_TLS_KNOWN_HOSTS=", "VSPHERE_CSI_CONFIG=")
+	contract.Setenv(t, "GOVC_URL=", "GOVC_USERNAME=", "GOVC_PASSWORD=", "GOVC_INSECURE=", "GOVC_TLS_CA_CERTS=", "GOVC_TLS_KNOWN_HOSTS=", "VSPHERE_CSI_CONFIG=", "VSPHERE_CLUSTER_ID=")
 	contract.Setenv(t, env...)
 }
 
@@ -124,6 +125,10 @@ func TestBadSettingsNameTheirCauseAndNoPassword(t *testing.T) {
 		{"not a host name", []string{"GOVC_URL=https://u:" + password + "%@127.0.0.1"}},
 		{"not a host name", []string{"GOVC_URL=https://u:1/" + password + "@127.0.0.1"}},
 		{"no such file", []string{"VSPHERE_CSI_CONFIG=" + filepath.Join(t.TempDir(), "missing")}},
+		{"not its content", []string{"VSPHERE_CSI_CONFIG=" + section + "password = " + password}},
+		{"GOVC_TLS_KNOWN_HOSTS", []string{"GOVC_URL=127.0.0.1", "GOVC_TLS_KNOWN_HOSTS=" + password}},
+		{"GOVC_TLS_CA_CERTS", []string{"GOVC_URL=u:p@127.0.0.1", "GOVC_TLS_CA_CERTS=" + password}},
+		{"ca-file", file(section + "password = p\nca-file = " + password)},
 		{"needs a section", file("")},
 		{"needs a user and a password", file(section)},
 		{"line 3", file(section + `password = "` + password + `\x"`)},
@@ -133,7 +138,7 @@ func TestBadSettingsNameTheirCauseAndNoPassword(t *testing.T) {
 		{"line 1", file("apiVersion: v1\nkind: Secret\nstringData:\n  password: " + password)},
 		{"insecure-flag", file(section + "insecure-flag = " + password)},
 		{"several vCenters", file(section + `[VirtualCenter "127.0.0.2"]`)},
-		{"larger than 1 MiB", file(strings.Repeat("#\n", 1<<20))},
+		{"limit of 1 MiB", file(strings.Repeat("#\n", 1<<20))},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
 			setenv(t, c.env...)
@@ -162,6 +167,18 @@ func TestAWrongPasswordIsNotHammeredAndItsCorrectionNeedsNoRestart(t *testing.T)
 		t.Fatal(err)
 	}
 	v.read(providers.Query{DriverDisks: true})
+}
+
+func TestTheClusterIDCanBeGivenApart(t *testing.T) {
+	v := start(t)
+	v.addVM(cloud.Running)
+	_, theirs := v.addVM(cloud.Running)
+	v.Edit(func(q *quirks) { q.ClusterID[theirs.Num] = "other" })
+	setenv(t, append(v.Env(), "VSPHERE_CLUSTER_ID="+vspherefront.ClusterID)...)
+	v.client = contract.Connect(t, vsphere.FromEnv())
+	if got := v.read(providers.Query{DriverDisks: true}).Disks; len(got) != 1 || got[v.diskID(theirs)].MadeByDriver {
+		t.Errorf("the driver's disks are %+v", got)
+	}
 }
 
 // Any text gives a client or an error about the settings, never a panic.

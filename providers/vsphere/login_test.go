@@ -13,9 +13,9 @@ import (
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/simulator/esx"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/vsphere"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 func thumbprint(digest []byte) string {

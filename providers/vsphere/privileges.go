@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,22 @@ func (c *client) CheckDetach(ctx context.Context, request providers.Detach) erro
 			return s.requireAny(ctx, *device.datastore, "Datastore.FileManagement")
 		}
 		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("vsphere: %w", err)
+	}
+	return nil
+}
+
+// CheckPower asks for the privileges to stop and start the VM. The driver's role has neither.
+func (c *client) CheckPower(ctx context.Context, request providers.Power) error {
+	err := c.withSession(ctx, func(s *session) error {
+		target, err := s.readTarget(ctx, request.Machine)
+		if err != nil {
+			return err
+		}
+		return errors.Join(
+			s.requireAny(ctx, target.ref, "VirtualMachine.Interact.PowerOff"), s.requireAny(ctx, target.ref, "VirtualMachine.Interact.PowerOn"))
 	})
 	if err != nil {
 		return fmt.Errorf("vsphere: %w", err)

@@ -1,5 +1,5 @@
-// Package vsphere reads VMs and First Class Disks from one vCenter, and detaches
-// disks through Cloud Native Storage (CNS).
+// Package vsphere reads VMs and First Class Disks from one vCenter, detaches
+// disks through Cloud Native Storage (CNS), and powers VMs off and on.
 package vsphere
 
 import (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/unmoor/unmoor/providers"
 )
@@ -25,8 +26,8 @@ func (c *client) Read(ctx context.Context, query providers.Query) (providers.Inv
 	return inventory, err
 }
 
-// read takes the VMs last, so that their states are the freshest part. Their
-// tasks and devices come in one reply, so an attach cannot end between the two.
+// read asks for disks, searches and VMs at once. A VM's tasks and devices come
+// in one reply, so an attach to it cannot end unseen between the two.
 func (s *session) read(ctx context.Context, query providers.Query) (providers.Inventory, error) {
 	ids, idErr := wellFormed(query.Machines)
 	watched := ids
@@ -42,17 +43,22 @@ func (s *session) read(ctx context.Context, query providers.Query) (providers.In
 			return providers.Inventory{}, err
 		}
 	}
-	disks, diskErr := s.readDisks(ctx, query)
-	if errors.Is(diskErr, errLoggedOut) {
-		return providers.Inventory{}, diskErr
-	}
+	var (
+		disks   map[providers.DiskID]storedDisk
+		diskErr error
+		reading sync.WaitGroup
+	)
+	reading.Go(func() { disks, diskErr = s.readDisks(ctx, query) })
+	readVMs := s.readAhead(ctx, slices.Concat(recall(&s.lastFound, watched), recall(&s.lastHolders, query.Disks)))
 	found, err := s.find(ctx, watched)
-	partial := errors.Join(diskErr, idErr)
-	if err != nil {
-		return providers.Inventory{}, errors.Join(partial, err)
+	reading.Wait()
+	var needed []reference
+	if err == nil {
+		needed = involvedVMs(found, disks)
 	}
-	vms, err := s.readVMs(ctx, involvedVMs(found, disks))
-	if err != nil {
+	vms, vmErr := readVMs(needed)
+	partial := errors.Join(diskErr, idErr)
+	if err = errors.Join(err, vmErr); err != nil || errors.Is(diskErr, errLoggedOut) {
 		return providers.Inventory{}, errors.Join(partial, err)
 	}
 
@@ -61,7 +67,7 @@ func (s *session) read(ctx context.Context, query providers.Query) (providers.In
 		Disks:    make(map[providers.DiskID]providers.Disk, len(disks)),
 	}
 	for _, id := range ids {
-		inventory.Machines[id] = resolve(id, found[id], vms)
+		inventory.Machines[id] = resolve(id, found[id], vms, query.Power)
 	}
 	// A task does not name its disk, so any attach may be bringing a free one.
 	// Only those to the machines in question count, if the query has any.
@@ -71,6 +77,7 @@ func (s *session) read(ctx context.Context, query providers.Query) (providers.In
 		disk := describeDisk(stored, seenOn[stored.id], vms)
 		disk.Busy = disk.Busy || attaching && len(disk.Holders) == 0 && !disk.NotFound
 		inventory.Disks[asked] = disk
+		s.lastHolders.put(asked, stored.holders)
 	}
 	return inventory, partial
 }
@@ -99,13 +106,12 @@ func involvedVMs(found matches, disks map[providers.DiskID]storedDisk) []referen
 	for _, disk := range disks {
 		refs = append(refs, disk.holders...)
 	}
-	slices.SortFunc(refs, compareRefs)
-	return slices.DeleteFunc(slices.Compact(refs), func(ref reference) bool { return ref.Value == "" })
+	return distinct(refs)
 }
 
 func compareRefs(a, b reference) int { return cmp.Compare(a.Value, b.Value) }
 
-func resolve(id providers.MachineID, hits []reference, vms map[reference]*vm) providers.Machine {
+func resolve(id providers.MachineID, hits []reference, vms map[reference]*vm, withPower bool) providers.Machine {
 	switch {
 	case len(hits) == 0:
 		return providers.Machine{ID: id, State: providers.NotFound, Status: "not found"}
@@ -119,6 +125,9 @@ func resolve(id providers.MachineID, hits []reference, vms map[reference]*vm) pr
 		return providers.Machine{ID: id, State: providers.Unknown, Status: "found, but without that BIOS uuid"}
 	}
 	machine.ID = cmp.Or(machine.ID, id)
+	if withPower {
+		vms[hits[0]].addPower(&machine)
+	}
 	return machine
 }
 

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/unmoor/unmoor/providers"
 )
@@ -33,26 +35,59 @@ func (m matches) add(id providers.MachineID, refs ...reference) {
 func (m matches) all() []reference { return slices.Concat(slices.Collect(maps.Values(m))...) }
 
 // find looks for VMs in every datacenter.
-func (s *session) find(ctx context.Context, ids []providers.MachineID) (matches, error) {
+func (s *session) find(ctx context.Context, ids []providers.MachineID) (found matches, err error) {
 	few := len(ids) <= fewMachines
-	if !few || slices.ContainsFunc(ids, isName) {
-		return s.findInList(ctx, ids, few)
+	searchable := func(id providers.MachineID) bool {
+		last, known := s.lastFound.get(id)
+		return !isName(id) && (!known || len(last) > 0)
 	}
-	found := matches{}
-	for _, id := range ids {
-		for _, uuid := range []string{string(id), swapBytes(string(id))} {
-			hits, err := methods.FindAllByUuid(ctx, s.vim, &types.FindAllByUuid{This: *s.content.SearchIndex, Uuid: uuid, VmSearch: true})
-			if err != nil {
-				return nil, err
-			}
-			found.add(id, hits.Returnval...)
+	all := func(test func(providers.MachineID) bool) bool {
+		return !slices.ContainsFunc(ids, func(id providers.MachineID) bool { return !test(id) })
+	}
+	if few && all(searchable) {
+		if found, err = s.search(ctx, ids); err != nil {
+			return nil, err
 		}
-		if len(found[id]) == 0 {
-			// Nothing promises that the search finds a VM whose files are out of reach.
-			return s.findInList(ctx, ids, few)
+		s.remember(ids, found)
+	}
+	// Nothing promises that the search finds a VM whose files are out of reach.
+	if !all(func(id providers.MachineID) bool { return len(found[id]) > 0 }) {
+		if found, err = s.findInList(ctx, ids, few); err != nil {
+			return nil, err
 		}
+		s.remember(ids, found)
 	}
 	return found, nil
+}
+
+func (s *session) remember(ids []providers.MachineID, found matches) {
+	for _, id := range ids {
+		s.lastFound.put(id, found[id])
+	}
+}
+
+// search asks for both spellings of each uuid, all at once.
+func (s *session) search(ctx context.Context, ids []providers.MachineID) (matches, error) {
+	var (
+		found    = matches{}
+		mu       sync.Mutex
+		searches errgroup.Group
+	)
+	for _, id := range ids {
+		for _, uuid := range []string{string(id), swapBytes(string(id))} {
+			searches.Go(func() error {
+				hits, err := methods.FindAllByUuid(ctx, s.vim, &types.FindAllByUuid{This: *s.content.SearchIndex, Uuid: uuid, VmSearch: true})
+				if err == nil {
+					mu.Lock()
+					defer mu.Unlock()
+					found.add(id, hits.Returnval...)
+				}
+				return err
+			})
+		}
+	}
+	err := searches.Wait()
+	return found, err
 }
 
 func (s *session) findInList(ctx context.Context, ids []providers.MachineID, few bool) (matches, error) {
@@ -99,18 +134,29 @@ func (s *session) findInList(ctx context.Context, ids []providers.MachineID, few
 	return found, nil
 }
 
-func (s *session) listVMs(ctx context.Context, paths []string, inOneCall bool) ([]object, error) {
+// viewOfAllVMs is made once. vCenter keeps it up to date, and ends it with the login.
+func (s *session) viewOfAllVMs(ctx context.Context) (reference, error) {
+	if known := s.allVMs.Load(); known != nil {
+		return *known, nil
+	}
 	view, err := methods.CreateContainerView(ctx, s.vim, &types.CreateContainerView{
 		This: *s.content.ViewManager, Container: s.content.RootFolder, Type: []string{"VirtualMachine"}, Recursive: true,
 	})
 	if err != nil {
+		return reference{}, err
+	}
+	s.allVMs.Store(&view.Returnval)
+	return view.Returnval, nil
+}
+
+func (s *session) listVMs(ctx context.Context, paths []string, inOneCall bool) ([]object, error) {
+	view, err := s.viewOfAllVMs(ctx)
+	if err != nil {
 		return nil, err
 	}
-	// A view that this misses ends with the login.
-	defer func() { _, _ = methods.DestroyView(ctx, s.vim, &types.DestroyView{This: view.Returnval}) }()
 	spec := types.PropertyFilterSpec{
 		ObjectSet: []types.ObjectSpec{{
-			Obj: view.Returnval, Skip: types.NewBool(true), SelectSet: []types.BaseSelectionSpec{follow("ContainerView", "view")},
+			Obj: view, Skip: types.NewBool(true), SelectSet: []types.BaseSelectionSpec{follow("ContainerView", "view")},
 		}},
 		PropSet: []types.PropertySpec{{Type: "VirtualMachine", PathSet: paths}},
 	}

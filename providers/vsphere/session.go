@@ -15,12 +15,15 @@ import (
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 	"github.com/vmware/govmomi/vslm"
+
+	"github.com/unmoor/unmoor/providers"
 )
 
 // client shares one login among all its callers.
 type client struct {
 	provider
-	onCall func()
+	onCall    func()
+	lostByCNS memory[providers.DiskID, bool]
 
 	// loginTurn guards what follows. Unlike a mutex, a caller can give up waiting for it.
 	loginTurn chan struct{}
@@ -39,7 +42,12 @@ type session struct {
 	// cnsTasks reads tasks in CNS's namespace, in which their results are typed.
 	cnsTasks service
 
-	diskManager atomic.Pointer[types.ManagedObjectReference]
+	diskManager, allVMs atomic.Pointer[reference]
+	// lastFound and lastHolders only choose which calls to send together.
+	lastFound   memory[providers.MachineID, []reference]
+	lastHolders memory[providers.DiskID, []reference]
+	// migrated is the First Class Disk that each in-tree volume's path became.
+	migrated memory[providers.DiskID, providers.DiskID]
 }
 
 // withSession runs read, and once more on a new login if the old one has expired.

@@ -13,7 +13,10 @@ var taskProperties = types.PropertySpec{Type: "Task", PathSet: []string{"info.st
 // task is queued or running. It names its VM, but never the disk that it moves.
 type task struct{ kind string }
 
-const unreadableTask = "(unreadable)"
+const (
+	unreadableTask = "(unreadable)"
+	detachDiskTask = "VirtualMachine.detachDisk"
+)
 
 // unfinishedTask counts a task that cannot be read as one that could be anything.
 func unfinishedTask(o object) (task, bool) {
@@ -31,7 +34,7 @@ func (t task) attaches() bool {
 }
 
 func (t task) detaches() bool {
-	return t.kind == "com.vmware.cns.tasks.detachvolume" || t.kind == "VirtualMachine.detachDisk"
+	return t.kind == "com.vmware.cns.tasks.detachvolume" || t.kind == detachDiskTask
 }
 
 func (t task) changesDisks() bool {
@@ -40,6 +43,10 @@ func (t task) changesDisks() bool {
 
 func (t task) endsPower() bool {
 	return slices.Contains([]string{"VirtualMachine.powerOff", "VirtualMachine.shutdownGuest", "VirtualMachine.suspend"}, t.kind)
+}
+
+func (t task) startsPower() bool {
+	return slices.Contains([]string{"VirtualMachine.powerOn", "VirtualMachine.reset", "Drm.ExecuteVmPowerOnLRO"}, t.kind)
 }
 
 // anyAttachUnderWay looks at the recent tasks of the whole vCenter.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,7 +92,13 @@ func classify(err error) error {
 			providers.ErrCredentials, err)
 	}
 	if _, ok := fault.As(err, &denied); ok {
-		return fmt.Errorf("%w: the vCenter user lacks the privilege %q", providers.ErrCredentials, denied.PrivilegeId)
+		// vSphere 8 has deprecated the first field for the second.
+		lacking := []string{denied.PrivilegeId}
+		for _, entity := range denied.MissingPrivileges {
+			lacking = append(lacking, entity.PrivilegeIds...)
+		}
+		lacking = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(lacking))), func(id string) bool { return id == "" })
+		return fmt.Errorf("%w: the vCenter user lacks the privilege %q", providers.ErrCredentials, strings.Join(lacking, ", "))
 	}
 	return err
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/vmware/govmomi/vim25/mo"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/providers/internal/contract"
+	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
 type quirks = vspherefront.Quirks

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/vim25/types"
@@ -15,8 +16,9 @@ var vmProperties = []types.PropertySpec{
 	{Type: "VirtualMachine", PathSet: []string{
 		"name", uuidPath, "runtime.powerState", "runtime.connectionState", "runtime.host", "recentTask",
 		"config.hardware.device", "config.bootOptions", "guest.ipAddress", "customValue", "availableField",
+		"config.createDate", "runtime.bootTime",
 	}},
-	{Type: "HostSystem", PathSet: []string{"runtime.connectionState"}},
+	{Type: "HostSystem", PathSet: []string{"runtime.connectionState", "runtime.dasHostState"}},
 	taskProperties,
 }
 
@@ -25,8 +27,10 @@ type vm struct {
 	object
 	id        providers.MachineID
 	hostState string
-	tasks     []task
-	disks     []virtualDisk
+	// hostInHA is what vSphere HA believes of the host, if it is on.
+	hostInHA string
+	tasks    []task
+	disks    []virtualDisk
 }
 
 // readVMs leaves out VMs that are deleted or hidden from this user.
@@ -57,10 +61,12 @@ func (s *session) readVMs(ctx context.Context, refs []reference) (map[reference]
 }
 
 func newVM(o object, related map[reference]object) *vm {
+	host := related[value[reference](o, "runtime.host")]
 	v := &vm{
 		object:    o,
 		id:        machineID(o.text(uuidPath)),
-		hostState: related[value[reference](o, "runtime.host")].text("runtime.connectionState"),
+		hostState: host.text("runtime.connectionState"),
+		hostInHA:  value[types.ClusterDasFdmHostState](host, "runtime.dasHostState").State,
 		disks:     virtualDisks(o),
 	}
 	for _, ref := range value[types.ArrayOfManagedObjectReference](o, "recentTask").ManagedObjectReference {
@@ -74,6 +80,11 @@ func newVM(o object, related map[reference]object) *vm {
 func (v *vm) machine() providers.Machine {
 	m := providers.Machine{ID: v.id, Name: v.text("name"), Incarnation: v.ref.Value, Tags: v.customAttributes()}
 	m.State, m.Status = v.state()
+	m.Stopping = v.outOfReach() == "" && slices.ContainsFunc(v.tasks, task.endsPower)
+	// vCenter gives 1970 for a VM that is older than this property.
+	if created := value[time.Time](v.object, "config.createDate"); created.Unix() > 0 {
+		m.CreatedAt = created
+	}
 	if address := v.text("guest.ipAddress"); address != "" {
 		m.Addresses = []string{address}
 	}
@@ -87,20 +98,31 @@ func (v *vm) machine() providers.Machine {
 	return m
 }
 
-// state believes vCenter's power state only while it hears from the VM and
-// its host: otherwise that is the last one seen, and the guest may run on.
-func (v *vm) state() (providers.State, string) {
-	power, connection := v.text("runtime.powerState"), v.text("runtime.connectionState")
-	switch {
+// outOfReach says why vCenter's power state is only the last one that it saw, while
+// the guest may run on. It is empty if vCenter hears from the VM and its host.
+func (v *vm) outOfReach() (why string) {
+	switch connection := v.text("runtime.connectionState"); {
 	case v.unread != nil:
-		return providers.Unknown, "partly unreadable: " + v.unread.Error()
+		return "partly unreadable: " + v.unread.Error()
 	case connection != "connected":
-		return providers.Unknown, cmp.Or(connection, "no connection state")
+		why = cmp.Or(connection, "no connection state")
 	case v.id == "":
-		return providers.Unknown, "no BIOS uuid"
+		return "no BIOS uuid"
 	case v.hostState != "connected":
-		return providers.Unknown, "host " + cmp.Or(v.hostState, "not readable by this user")
+		why = "host " + cmp.Or(v.hostState, "not readable by this user")
 	}
+	if why != "" && v.hostInHA != "" {
+		// HA tells a dead host from an isolated one, but that is its belief and no proof.
+		why += " (vSphere HA calls its host " + v.hostInHA + ")"
+	}
+	return why
+}
+
+func (v *vm) state() (providers.State, string) {
+	if why := v.outOfReach(); why != "" {
+		return providers.Unknown, why
+	}
+	power := v.text("runtime.powerState")
 	for _, t := range v.tasks {
 		// Many tasks can start a VM: a power-on, DRS, a snapshot's revert.
 		if power == "poweredOff" && !t.changesDisks() || t.endsPower() {

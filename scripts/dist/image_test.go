@@ -24,8 +24,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
-	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 func (p packages) image(t *testing.T) v1.Image {
@@ -56,7 +56,7 @@ func (p packages) imageAndChart(t *testing.T) {
 	helm, err := tools.Path("helm")
 	must(t, err)
 	install := exec.Command(helm, "install", "unmoor", p.path(chartFile), "--namespace=kube-system",
-		"--set=image=unmoor:"+version+",aws.enabled=true,aws.region="+awsfront.Region)
+		"--set=aws.enabled=true,aws.region="+awsfront.Region)
 	install.Dir, install.Env = root, []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + p.Plane.Kubeconfig}
 	output(t, install)
 	if listing := output(t, exec.Command("tar", "-tzf", p.path(chartFile))); strings.Contains(listing, ".go") {
@@ -65,6 +65,9 @@ func (p packages) imageAndChart(t *testing.T) {
 	deployment, err := p.Client.AppsV1().Deployments(metav1.NamespaceSystem).Get(t.Context(), "unmoor", metav1.GetOptions{})
 	must(t, err)
 	pod := deployment.Spec.Template.Spec
+	if got, want := pod.Containers[0].Image, repository+":"+version; got != want {
+		t.Errorf("the chart defaults to the image %s, want %s", got, want)
+	}
 	account, err := p.Plane.ServiceAccountConfig(t.Context(), deployment.Namespace, pod.ServiceAccountName)
 	must(t, err)
 

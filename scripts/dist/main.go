@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const releaseVariable = "github.com/unmoor/unmoor/internal/cli.release"
+const releaseVariable = "github.com/unmoor/unmoor/internal/command/cli.release"
 
 var (
 	// A chart needs a semantic version, and an image's tag cannot hold its "+".
@@ -34,6 +34,10 @@ type release struct {
 	version          string
 	commands, images []platform
 	lambda           platform
+	// chartImage is the packaged chart's default.
+	chartImage string
+	// downloads is where the packages will be published. It is empty if they will not.
+	downloads string
 
 	// built saves linking a command again for its image.
 	built map[string][]byte
@@ -51,9 +55,11 @@ func run() (err error) {
 	commands := flag.String("platforms", "", "of the command, such as linux/amd64, with spaces between")
 	images := flag.String("image-archs", "", "of the image, with spaces between")
 	lambda := flag.String("lambda-arch", "arm64", "of the Lambda function")
+	image := flag.String("image", "", "where the image is pushed, for the chart's default")
+	downloads := flag.String("downloads", "", "the URL under which the packages are published")
 	flag.Parse()
 
-	r := &release{version: *version, built: map[string][]byte{}}
+	r := &release{version: *version, chartImage: "unmoor:" + *version, downloads: strings.TrimSuffix(*downloads, "/"), built: map[string][]byte{}}
 	if !validVersion.MatchString(r.version) {
 		return fmt.Errorf("VERSION is %q, and must be like v1.2.3 or v1.2.3-rc.1", r.version)
 	}
@@ -65,6 +71,16 @@ func run() (err error) {
 	}
 	if r.lambda, err = parsePlatform("LAMBDA_ARCH", "linux/"+*lambda); err != nil {
 		return err
+	}
+	if *image != "" {
+		tag, err := r.destination(*image)
+		if err != nil {
+			return err
+		}
+		r.chartImage = tag.Name()
+	}
+	if r.downloads != "" && !strings.HasPrefix(r.downloads, "https://") {
+		return fmt.Errorf("RELEASE_URL is %q, and must be an https URL", r.downloads)
 	}
 	action := map[string]func(string) error{"pack": r.pack, "push": r.push}[flag.Arg(0)]
 	if action == nil || flag.Arg(1) == "" || flag.NArg() != 2 {

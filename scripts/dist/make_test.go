@@ -76,6 +76,8 @@ func TestBadSettingsAreRefusedBeforeAnyBuild(t *testing.T) {
 		"dist VERSION=1.2":                     "must be like v1.2.3",
 		"dist PLATFORMS=windows/amd64":         `PLATFORMS asks for "windows/amd64"`,
 		"dist LAMBDA_ARCH=x86_64":              "LAMBDA_ARCH asks for",
+		"dist IMAGE=unmoor":                    "must be REGISTRY/NAME",
+		"dist RELEASE_URL=example.com":         "must be an https URL",
 		"push":                                 "name your registry",
 		"push IMAGE=http://127.0.0.1/unmoor":   "must be REGISTRY/NAME",
 		"push IMAGE=127.0.0.1/Unmoor":          "must be REGISTRY/NAME",

@@ -10,6 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 )
 
 // gcfSource is written by `make dist-gcf`, before this program runs.
@@ -37,6 +40,14 @@ func (r *release) pack(dir string) error {
 	if err := r.packChart(out); err != nil {
 		return err
 	}
+	if r.downloads != "" {
+		if err := r.packSBOM(out); err != nil {
+			return err
+		}
+		if err := r.packKrew(out); err != nil {
+			return err
+		}
+	}
 	return out.writeChecksums()
 }
 
@@ -62,13 +73,44 @@ func (r *release) packLambda(out *folder) error {
 }
 
 func (r *release) packChart(out *folder) error {
+	chart, err := os.MkdirTemp("", "unmoor-chart-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(chart)
+	if err := os.CopyFS(chart, os.DirFS("infra/helm")); err != nil {
+		return err
+	}
+	if err := noteImage(filepath.Join(chart, "Chart.yaml"), r.chartImage); err != nil {
+		return err
+	}
 	version := strings.TrimPrefix(r.version, "v")
-	helm := exec.Command(".tools/bin/helm", "package", "infra/helm", "--version", version, "--app-version", r.version, "--destination", out.dir)
+	helm := exec.Command(".tools/bin/helm", "package", chart, "--version", version, "--app-version", r.version, "--destination", out.dir)
 	if output, err := helm.CombinedOutput(); err != nil {
 		return fmt.Errorf("package the chart: %w\n%s", err, output)
 	}
 	out.add("unmoor-" + version + ".tgz")
 	return nil
+}
+
+// noteImage uses an annotation and not a default value, since `helm upgrade
+// --reuse-values` keeps an older chart's defaults, and so would keep its image.
+func noteImage(path, image string) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var chart map[string]any
+	if err := yaml.Unmarshal(content, &chart); err != nil {
+		return err
+	}
+	if err := unstructured.SetNestedField(chart, image, "annotations", "unmoor/image"); err != nil {
+		return err
+	}
+	if content, err = yaml.Marshal(chart); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
 }
 
 // folder remembers this run's packages, so that no checksum vouches for an older one.
@@ -95,14 +137,19 @@ func (f *folder) write(name string, content func(io.Writer) error) error {
 	return nil
 }
 
+func (f *folder) checksum(name string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(f.dir, name))
+	return fmt.Sprintf("%x", sha256.Sum256(content)), err
+}
+
 func (f *folder) writeChecksums() error {
 	return f.write("SHA256SUMS", func(w io.Writer) error {
 		for _, name := range f.names {
-			content, err := os.ReadFile(filepath.Join(f.dir, name))
+			sum, err := f.checksum(name)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(w, "%x  %s\n", sha256.Sum256(content), name)
+			fmt.Fprintf(w, "%s  %s\n", sum, name)
 		}
 		return nil
 	})

@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/awslambda"
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
-	"github.com/unmoor/unmoor/internal/lab/scenarios"
-	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/awslambda"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
+	"github.com/unmoor/unmoor/test/lab/tools"
+	"github.com/unmoor/unmoor/test/scenarios"
 )
 
 // packages is the output of one `make dist`, with a cluster to try it on.
@@ -32,19 +32,26 @@ const (
 	lambdaFile  = "unmoor-lambda-" + runtime.GOARCH + ".zip"
 	imageFile   = "unmoor-image-" + runtime.GOARCH + ".tar"
 	chartFile   = "unmoor-1.2.3-rc.1.tgz"
+	sbomFile    = "unmoor.spdx.json"
+	krewFile    = "unmoor.yaml"
 	// The function's own tests build and run this one.
 	gcfFile = "unmoor-gcf-source.zip"
 )
 
+// Nothing is sent to either.
+const repository, downloads = "registry.example.com/team/unmoor", "https://example.com/releases/" + version
+
 func TestPackages(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "my packages")
-	output(t, makeCommand(t, "dist", "DIST="+dir))
+	output(t, makeCommand(t, "dist", "DIST="+dir, "IMAGE="+repository, "RELEASE_URL="+downloads))
 	p := packages{lab.Start(t), dir}
 	scenarios.AddBystanders(p.AddCloud(lab.Serve(awsfront.Start)))
 
 	t.Run("checksums", p.checksums)
 	t.Run("command", p.command)
+	t.Run("SBOM", p.sbom)
+	t.Run("krew", p.krew)
 	t.Run("lambda", p.lambda)
 	t.Run("image and chart", p.imageAndChart)
 	t.Run("push", p.push)
@@ -79,7 +86,7 @@ func runnable(t *testing.T, file, source string) string {
 
 func (p packages) checksums(t *testing.T) {
 	var want []string
-	for _, name := range []string{gcfFile, commandFile, imageFile, lambdaFile, chartFile} {
+	for _, name := range []string{gcfFile, commandFile, imageFile, lambdaFile, chartFile, sbomFile, "kubectl-" + commandFile, krewFile} {
 		content, err := os.ReadFile(p.path(name))
 		must(t, err)
 		want = append(want, fmt.Sprintf("%x  %s\n", sha256.Sum256(content), name))

@@ -1,5 +1,7 @@
 package report
 
+import "time"
+
 // Action is one write of a repair.
 type Action struct {
 	Type ActionType `json:"type"`
@@ -8,6 +10,8 @@ type Action struct {
 	Result Result `json:"result"`
 	// Detail says why an action was skipped or failed, or what is still open.
 	Detail string `json:"detail,omitempty"`
+	// At is when it was done or failed, by the API server's clock.
+	At time.Time `json:"at,omitzero"`
 }
 
 // ActionType names a kind of write. It is also the reason of the Kubernetes
@@ -34,6 +38,9 @@ const (
 	RemoveLabel       ActionType = "RemoveLabel"
 	DeleteRecord      ActionType = "DeleteRecord"
 	UnpinClaim        ActionType = "UnpinClaim"
+	PowerOffMachine   ActionType = "PowerOffMachine"
+	PowerOnMachine    ActionType = "PowerOnMachine"
+	CloseFence        ActionType = "CloseFence"
 )
 
 // Result is how an action ended.

@@ -10,6 +10,8 @@ const (
 	AttachmentMissingInCloud   Code = "AttachmentMissingInCloud"
 	AttachmentUnknownToCluster Code = "AttachmentUnknownToCluster"
 	ClaimPinnedToMissingNode   Code = "ClaimPinnedToMissingNode"
+	// MachineFenced is a hung machine that unmoor powers off, or on again.
+	MachineFenced Code = "MachineFenced"
 	// NodeRecovered is a node that is alive and still has unmoor's taint.
 	NodeRecovered Code = "NodeRecovered"
 	// Leftover is a mark of unmoor's that has served its purpose.
@@ -26,6 +28,8 @@ const (
 	UnreadableID Code = "UnreadableID"
 	// BrakeEngaged is so many dead nodes that it looks planned, or like blind credentials.
 	BrakeEngaged Code = "BrakeEngaged"
+	// FenceRefused is a machine that was to be fenced and was not, or did not stay off.
+	FenceRefused Code = "FenceRefused"
 	// PlaceholderAdopted is a placeholder Node that a kubelet has taken over.
 	PlaceholderAdopted Code = "PlaceholderAdopted"
 )
@@ -41,4 +45,24 @@ const (
 	BoundButUnused         Code = "BoundButUnused"
 	OrphanVolume           Code = "OrphanVolume"
 	Unexplained            Code = "Unexplained"
+
+	ClaimMissing          Code = "ClaimMissing"
+	ClaimCannotBind       Code = "ClaimCannotBind"
+	SourceNotReady        Code = "SourceNotReady"
+	DriverNotRunning      Code = "DriverNotRunning"
+	StorageAccessDenied   Code = "StorageAccessDenied"
+	StorageLimitReached   Code = "StorageLimitReached"
+	StorageUnavailable    Code = "StorageUnavailable"
+	VolumeMisconfigured   Code = "VolumeMisconfigured"
+	NodeMisconfigured     Code = "NodeMisconfigured"
+	AttachmentRecordWrong Code = "AttachmentRecordWrong"
+	FilesystemDamaged     Code = "FilesystemDamaged"
+	OwnershipChangeSlow   Code = "OwnershipChangeSlow"
+	NodeDown              Code = "NodeDown"
+	UnmountStuck          Code = "UnmountStuck"
+	PodKeptByFinalizer    Code = "PodKeptByFinalizer"
+	ResizeStuck           Code = "ResizeStuck"
+	DeletionStuck         Code = "DeletionStuck"
+	// PodNotReady is a pod with a volume that is down, where nothing points at storage.
+	PodNotReady Code = "PodNotReady"
 )

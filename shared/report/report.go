@@ -23,12 +23,24 @@ type Report struct {
 	// Commands are shell lines that fetch what saved files lack.
 	Commands []string `json:"commands,omitempty"`
 
-	// LookAgain names nodes whose state may soon allow a repair, such as a
-	// silent node whose machine still runs.
-	LookAgain []string `json:"-"`
-	// Retry means that something failed or was cut short in a way that the
-	// same invocation, made again, may get past.
+	// Pause says that repairs are paused, and why, if they are.
+	Pause string `json:"pause,omitempty"`
+	// BrakeRoom is how many more nodes may go down before the brake engages. Only a sweep sets it.
+	BrakeRoom int `json:"-"`
+	// Unfinished lists the signals that Handle has left work for.
+	Unfinished []Unfinished `json:"-"`
+	// Retry is set if it is for any of those.
 	Retry bool `json:"-"`
+}
+
+// Unfinished is a signal that is worth another delivery.
+type Unfinished struct {
+	// Signal is its place among Handle's arguments.
+	Signal int
+	// Retry means that a read or a repair failed or was cut short, in a way that
+	// another try may get past. Otherwise its node may yet come to allow a
+	// repair: it is silent, or its machine is stopping.
+	Retry bool
 }
 
 // Checked counts the objects that a report covers.
@@ -53,6 +65,11 @@ type Finding struct {
 	// Commands are shell lines for a person to run, with every argument quoted.
 	Commands []string `json:"commands,omitempty"`
 	Actions  []Action `json:"actions"`
+	Outcome  Outcome  `json:"outcome,omitempty"`
+	// Waits says what a held or stalled repair waits for.
+	Waits string `json:"waits,omitempty"`
+	// Pods says what became of each pod, once the repair's steps are through.
+	Pods []PodOutcome `json:"pods,omitempty"`
 	// Since is when the trouble began or, if that is not known, when its repair did.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -88,12 +105,7 @@ func (f Finding) Has(result Result) bool {
 	return slices.ContainsFunc(f.Actions, func(a Action) bool { return a.Result == result })
 }
 
-// NeedsPerson reports whether the finding matters and no repair is dealing with it.
-func (f Finding) NeedsPerson() bool {
-	return f.Severity != Info && (f.Has(Failed) || !f.Has(Done))
-}
-
-// Failed reports whether a repair failed.
+// Failed reports whether a repair failed, or a cloud could not be read, so that none could be made.
 func (r Report) Failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Has(Failed) })
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Outcome == RepairFailed || f.CloudUnread() })
 }

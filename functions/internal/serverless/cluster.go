@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/settings"
+	"github.com/unmoor/unmoor/internal/app/settings"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared"
 	"github.com/unmoor/unmoor/shared/report"
@@ -99,7 +99,8 @@ func ParseKubeconfig(content []byte) (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("is not a complete kubeconfig, such as `kubectl config view --minify --flatten` prints: %w", err)
+		// The cause is left out because it quotes tokenFile and client-key, where people paste the secret itself.
+		return nil, errors.New("is not a complete kubeconfig that names no file, such as `kubectl config view --minify --flatten` prints")
 	}
 	if config.ExecProvider != nil || config.AuthProvider != nil {
 		return nil, errors.New("has a kubeconfig that runs a credential plugin, and the function has none: use a token or a client certificate")

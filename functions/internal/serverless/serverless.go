@@ -17,8 +17,8 @@ import (
 // steps and for the answer to be sent.
 const wrapUpTime = 10 * time.Second
 
-// StillNews is the age at which later sweeps have overtaken an event.
-const StillNews = 10 * time.Minute
+// stillNews is the age at which later sweeps have overtaken an event.
+const stillNews = 10 * time.Minute
 
 var (
 	// ErrSetUp marks a fault in the function's variables, secret or role.
@@ -30,10 +30,10 @@ var (
 	ErrTooEarly = errors.New("the machine is not dead yet, and a retry will look again")
 )
 
-// Answer is the result of an invocation that needs no retry.
+// Answer is the result of an invocation that asks for no retry.
 type Answer struct {
 	report.Report
-	// Error says why nothing could be done, when a retry would change nothing.
+	// Error says why the event was given up.
 	Error string `json:"error,omitempty"`
 }
 
@@ -60,7 +60,7 @@ func (c *Cluster) Look(ctx context.Context, log *slog.Logger, signals []events.S
 		retry = err
 	case err == nil && result.Retry:
 		retry = ErrUnfinished
-	case err == nil && slices.ContainsFunc(signals, newsOfDeath) && Found(result, report.MachineStillRunning):
+	case err == nil && len(WorthRetrying(result, signals)) > 0:
 		retry = ErrTooEarly
 	}
 	// A look that failed may have made repairs first.
@@ -68,20 +68,34 @@ func (c *Cluster) Look(ctx context.Context, log *slog.Logger, signals []events.S
 	if err != nil && retry == nil {
 		return GiveUp(log, err), nil
 	}
-	if err == nil && slices.ContainsFunc(signals, func(s events.Signal) bool { return s.Kind == events.Sweep }) {
+	// The modules raise an alarm when this line stops, so sweeps that keep failing must not write it.
+	if err == nil && !result.Retry && slices.ContainsFunc(signals, isSweep) {
 		log.Info("swept", "findings", len(result.Findings), "checked", result.Checked, "notChecked", result.NotChecked)
 	}
 	return Answer{Report: result}, retry
 }
 
-func newsOfDeath(signal events.Signal) bool {
-	return signal.Kind == events.MachineDown && time.Since(signal.Time) <= StillNews
+// WorthRetrying returns those of a look's signals that another delivery can help:
+// the ones that failed, and news of a death that the cloud does not show yet.
+func WorthRetrying(result report.Report, signals []events.Signal) (again []events.Signal) {
+	stillRunning := slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == report.MachineStillRunning })
+	// A stopping machine whose kubelet still renews has no finding. Any other finding,
+	// such as a pause or a missing right, holds the node back however often we look.
+	notDeadYet := stillRunning || len(result.Findings) == 0
+	// A sweep takes the other signals in, and the report then does not tell them apart.
+	anyOfThem := stillRunning && slices.ContainsFunc(signals, isSweep)
+	for n, signal := range signals {
+		failed := slices.Contains(result.Unfinished, report.Unfinished{Signal: n, Retry: true})
+		watched := slices.Contains(result.Unfinished, report.Unfinished{Signal: n})
+		news := signal.Kind == events.MachineDown && time.Since(signal.Time) <= stillNews
+		if failed || news && (watched && notDeadYet || anyOfThem) {
+			again = append(again, signal)
+		}
+	}
+	return again
 }
 
-// Found reports whether any finding has the code.
-func Found(result report.Report, code report.Code) bool {
-	return slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == code })
-}
+func isSweep(signal events.Signal) bool { return signal.Kind == events.Sweep }
 
 // GiveUp logs and answers an event that no retry can help.
 func GiveUp(log *slog.Logger, err error) Answer {

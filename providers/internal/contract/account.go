@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // patience bounds what should happen at once, on a loaded machine too.

@@ -5,8 +5,8 @@ package contract
 import (
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // Cloud is what the suite cannot learn from the provider's Traits.
@@ -16,6 +16,9 @@ type Cloud struct {
 	States map[string]providers.State
 	// Terminated is the verdict on a machine that was just destroyed: Gone or NotFound.
 	Terminated providers.State
+	// MissingMayRun is true where a machine that the API does not know may still
+	// run. It then reads as Unknown, and each missing id costs calls of its own.
+	MissingMayRun bool
 
 	ProviderIDs, NodeIDs, VolumeHandles IDForms
 
@@ -26,6 +29,8 @@ type Cloud struct {
 
 	// WaitsForDetach is true where the cloud gives an operation to wait for.
 	WaitsForDetach bool
+	// FailedDetachLingers is true where a detach that has failed may yet be carried out.
+	FailedDetachLingers bool
 	// SharedDisks is true where a disk can have several holders.
 	SharedDisks bool
 	// OperationsNameMachine is true where a pending operation names its machine
@@ -34,6 +39,19 @@ type Cloud struct {
 	OperationsNameMachine bool
 	// HiddenBootDisks is true where a boot disk cannot be read as a volume.
 	HiddenBootDisks bool
+	// OneRoundTrip is true where a proof sends all its requests at once.
+	OneRoundTrip bool
+	// NoPower is true of a client that is no PowerController, and ChecksPower of
+	// one that is a PowerChecker.
+	NoPower, ChecksPower bool
+}
+
+// forgotten is the verdict on a machine of which the cloud has no record.
+func (c Cloud) forgotten() providers.State {
+	if c.MissingMayRun {
+		return providers.Unknown
+	}
+	return providers.NotFound
 }
 
 // IDForms are the inputs of one id parser.
@@ -54,6 +72,9 @@ func Run[F cloud.Front](t *testing.T, start func(*cloud.Model) (F, error), descr
 	s.readFaults(t)
 	s.detaches(t)
 	s.refusedDetaches(t)
+	s.proofs(t)
+	s.permits(t)
+	s.power(t)
 }
 
 type suite struct {

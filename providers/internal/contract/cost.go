@@ -4,8 +4,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // fleet adds running machines with one disk each, and asks about them in order.
@@ -20,10 +20,14 @@ func (a *account) fleet(size int) (machines []cloud.Machine, disks []cloud.Disk,
 }
 
 // readByPages allows a few lists to be read, and a few calls besides.
-func (a *account) readByPages(query providers.Query) (inventory providers.Inventory) {
+func (a *account) readByPages(query providers.Query, missing int) (inventory providers.Inventory) {
 	a.Helper()
 	pages := (len(query.Disks) + a.PageSize - 1) / a.PageSize
-	if calls, limit := a.calls(func() { inventory = a.read(query) }), 6*pages+8; calls > limit {
+	limit := 6*pages + 8
+	if a.MissingMayRun {
+		limit += 2 * missing
+	}
+	if calls := a.calls(func() { inventory = a.read(query) }); calls > limit {
 		a.Errorf("%d calls for %d pages, want at most %d", calls, pages, limit)
 	}
 	return inventory
@@ -64,7 +68,7 @@ func (s suite) cost(t *testing.T) {
 		}
 
 		query.MachineDisks, query.DriverDisks = true, true
-		got := a.readByPages(query)
+		got := a.readByPages(query, 0)
 		for i, id := range query.Disks {
 			machine, disk := got.Machines[query.Machines[i]], got.Disks[id]
 			if machine.State != providers.Running || len(disk.Holders) != 1 || disk.Holders[0].Machine != machine.ID ||
@@ -86,10 +90,10 @@ func (s suite) cost(t *testing.T) {
 				a.model.DeleteDisk(disks[i].Num)
 			}
 		}
-		got := a.readByPages(query)
+		got := a.readByPages(query, len(machines)+len(disks)/2)
 		for i, id := range query.Disks {
 			machine, disk := got.Machines[query.Machines[i]], got.Disks[id]
-			if machine.State != providers.NotFound || disk.NotFound != (i%2 == 0) || len(disk.Holders) > 0 {
+			if machine.State != a.forgotten() || disk.NotFound != (i%2 == 0) || len(disk.Holders) > 0 {
 				a.Fatalf("pair %d reads as %+v and %+v", i, machine, disk)
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // beginStuckDetach returns once the cloud has accepted a detach that it does not finish.
@@ -79,7 +79,9 @@ func (s suite) detaches(t *testing.T) {
 		a.model.SetBehaviour(cloud.Behaviour{DetachFailsLate: true})
 		_, result := a.beginStuckDetach(machine, disk)
 		a.model.SetStuck(disk.Num, false)
-		if err := result(); err != nil || a.WaitsForDetach {
+		if err := result(); a.FailedDetachLingers {
+			a.wantError(err)
+		} else if err != nil || a.WaitsForDetach {
 			a.wantError(err, providers.ErrNotDone)
 		}
 		a.wantIdle(disk, machine)

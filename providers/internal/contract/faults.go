@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // outageTime is how long a Read may go on trying while the fault lasts.
@@ -55,15 +55,25 @@ func (s suite) readFaults(t *testing.T) {
 	s.run(t, "a read is not repeated before Retry-After", func(a *account) {
 		query := providers.Query{Machines: []providers.MachineID{a.machineID(a.addMachine(cloud.Running))}}
 		a.read(query)
+		usual := a.calls(func() { a.read(query) })
 		before := len(a.model.Calls())
 		a.model.SetFault(cloud.Fault{Failure: cloud.RateLimited, Times: 1})
 		if got, err := a.tryRead(a.ctx, query); err == nil && got.Machines[query.Machines[0]].State != providers.Running {
 			a.Errorf("Read = %+v", got)
 		}
-		calls := a.model.Calls()[before:]
-		for _, call := range calls[1:] {
-			if waited := call.At.Sub(calls[0].At); call.Name == calls[0].Name && waited < time.Second {
-				a.Errorf("%s was repeated after %s", call.Name, waited)
+		// A read may send several requests of one name at once, so only a surplus is a repeat.
+		calls := a.model.Calls()
+		refused, allowed := calls[before], 0
+		for _, call := range calls[before-usual : before] {
+			if call.Name == refused.Name {
+				allowed++
+			}
+		}
+		for _, call := range calls[before:] {
+			if waited := call.At.Sub(refused.At); call.Name == refused.Name && waited < time.Second {
+				if allowed--; allowed < 0 {
+					a.Errorf("%s was repeated after %s", call.Name, waited)
+				}
 			}
 		}
 	})
@@ -126,7 +136,7 @@ func (a *account) readTruly(query providers.Query) {
 		}
 	}
 	for _, disk := range got.Disks {
-		if !disk.Busy || len(disk.Holders) != 1 {
+		if !disk.Busy && !disk.BusyUnknown || len(disk.Holders) != 1 {
 			a.Errorf("disk reads as %+v, with the error %v", disk, err)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 // Serve starts a front over an empty model, for a provider's own tests.

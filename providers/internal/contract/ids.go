@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 type parser struct {

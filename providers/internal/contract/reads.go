@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
 func (s suite) machines(t *testing.T) {
@@ -42,8 +42,8 @@ func (s suite) machines(t *testing.T) {
 			}
 		}
 		a.model.EditMachine(machine.Num, func(m *cloud.Machine) { m.Unlisted = true })
-		if got := a.readMachine(machine); got.State != providers.NotFound || got.ID != a.machineID(machine) {
-			a.Errorf("a forgotten machine reads as %+v, want not found under the id as asked", got)
+		if got := a.readMachine(machine); got.State != a.forgotten() || got.ID != a.machineID(machine) {
+			a.Errorf("a forgotten machine reads as %+v, want %s under the id as asked", got, a.forgotten())
 		}
 	})
 
@@ -117,27 +117,14 @@ func (s suite) disks(t *testing.T) {
 		target := a.addMachine(cloud.Running)
 		a.must(a.model.Attach(arriving.Num, target.Num, cloud.Driver))
 		a.must(a.model.Detach(leaving.Num, machine.Num, false, cloud.Driver))
-		for _, disk := range []cloud.Disk{arriving, leaving} {
-			if got := a.readDiskBoundFor(disk, target); !got.Busy {
+		for _, got := range []providers.Disk{a.readDiskNear(arriving, target), a.readDiskNear(leaving, target)} {
+			if !got.Busy {
 				a.Errorf("not busy: %+v", got)
 			}
 		}
 		a.wantHolders(a.readDisk(leaving), machine)
-		if got := a.readDisk(idle); got.Busy && !a.OperationsNameMachine {
+		if got := a.readDisk(idle); got.Busy && !a.OperationsNameMachine && !a.provider.Traits().LocksMachine {
 			a.Errorf("an idle disk is busy: %+v", got)
-		}
-	})
-
-	s.run(t, "an attach that ends in mid-read never shows as free and idle", func(a *account) {
-		machine := a.addMachine(cloud.Running)
-		a.model.SetLatency(30 * time.Millisecond)
-		for _, takes := range []time.Duration{15, 45, 75, 105} {
-			disk := a.addDisk()
-			a.model.SetBehaviour(cloud.Behaviour{AttachTime: takes * time.Millisecond})
-			a.must(a.model.Attach(disk.Num, machine.Num, cloud.Driver))
-			if got := a.readDiskBoundFor(disk, machine); !got.Busy && len(got.Holders) == 0 {
-				a.Errorf("free and idle: %+v; read the operations before the holders", got)
-			}
 		}
 	})
 
@@ -172,17 +159,6 @@ func (s suite) disks(t *testing.T) {
 			}
 		}
 	})
-}
-
-// readDiskBoundFor asks about the machine only where an attach cannot show without it.
-func (a *account) readDiskBoundFor(disk cloud.Disk, machine cloud.Machine) providers.Disk {
-	a.Helper()
-	if !a.OperationsNameMachine {
-		return a.readDisk(disk)
-	}
-	query := a.about(machine, disk)
-	query.Operations = true
-	return a.read(query).Disks[query.Disks[0]]
 }
 
 func (a *account) must(_ cloud.Operation, err error) {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/unmoor/unmoor/internal/lab/cloud"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/test/lab/cloud"
 )
 
-// detachFailures gives the classes of error for each way in which the request
+// writeFailures gives the classes of error for each way in which the request
 // itself fails. Only the API's own refusal shows that nothing will happen.
-var detachFailures = map[cloud.Failure][]error{
+var writeFailures = map[cloud.Failure][]error{
 	cloud.Unauthorized: {providers.ErrNotDone, providers.ErrCredentials},
 	cloud.Forbidden:    {providers.ErrNotDone, providers.ErrCredentials},
 	cloud.RateLimited:  {providers.ErrNotDone},
@@ -22,7 +22,7 @@ var detachFailures = map[cloud.Failure][]error{
 }
 
 func (s suite) refusedDetaches(t *testing.T) {
-	for failure, classes := range detachFailures {
+	for failure, classes := range writeFailures {
 		s.run(t, "a detach that gets "+string(failure)+" is not repeated", func(a *account) {
 			machine, disk := a.stranded()
 			request := a.request(machine, disk)

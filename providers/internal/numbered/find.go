@@ -1,6 +1,7 @@
 package numbered
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 )
 
 const (
-	// fewIDs are read one by one without asking how long the list is.
-	fewIDs = 2
+	// fewIDs are read in one round trip. It covers a machine and all its volumes.
+	fewIDs = 20
 	// parallelReads is also how many failures end a run of single reads.
 	parallelReads = 8
 )
@@ -23,6 +24,8 @@ type Collection[T any] struct {
 	List[T]
 	// Get returns false only for the API's own "not found".
 	Get func(ctx context.Context, id int64) (T, bool, error)
+	// Index is the same for every read of this collection.
+	Index *Index
 }
 
 // Found is what became known. An id in neither map could not be read.
@@ -32,18 +35,66 @@ type Found[T any] struct {
 	Absent map[int64]bool
 }
 
-// Find reads ids by whichever takes fewer calls, the list or single reads. With
-// wholeList it goes through all pages in any case.
-func (c Collection[T]) Find(ctx context.Context, ids []int64, wholeList bool) (Found[T], error) {
+// Find reads a few ids by the quickest way, and more by whichever takes fewer
+// calls, the list or single reads. With wholeList it goes through all pages.
+func (c Collection[T]) Find(ctx context.Context, ids []int64, wholeList bool) (found Found[T], err error) {
+	wanted := slices.Compact(slices.Sorted(slices.Values(ids)))
+	c.seen = c.Index.notePage
+	if wholeList || len(wanted) > fewIDs {
+		found, err = c.findMany(ctx, wanted, wholeList)
+	} else {
+		found, err = c.findFew(ctx, wanted)
+	}
+	c.Index.noteAbsent(found.Absent)
+	return found, err
+}
+
+// findFew sends all its calls at once. Only an id that has left its page takes
+// a second round trip.
+func (c Collection[T]) findFew(ctx context.Context, wanted []int64) (Found[T], error) {
+	found := Found[T]{Items: map[int64]T{}, Absent: map[int64]bool{}}
+	pages, singles := c.Index.plan(wanted)
+	passes := make([]*listing[T], len(pages))
+	pageErrs := make([]error, len(pages))
+	var reading sync.WaitGroup
+	for i, page := range pages {
+		passes[i] = c.begin()
+		reading.Go(func() { _, passes[i].total, pageErrs[i] = passes[i].read(ctx, page, c.PageSize) })
+	}
+	err := c.getEach(ctx, singles, found, fewIDs)
+	reading.Wait()
+
+	for i, pass := range passes {
+		// A list of one page is the only one that proves an absence by itself.
+		whole := pageErrs[i] == nil && pages[i] == 1 && pass.total == 1
+		for _, id := range wanted {
+			if item, seen := pass.items[id]; seen && !found.has(id) {
+				found.Items[id] = item
+			} else if whole && !found.has(id) {
+				found.Absent[id] = true
+			}
+		}
+	}
+	missing := slices.DeleteFunc(wanted, found.has)
+	if err = cmp.Or(err, cmp.Or(pageErrs...)); err != nil && len(missing) > 0 {
+		return found, err
+	}
+	return found, c.getEach(ctx, missing, found, fewIDs)
+}
+
+func (f Found[T]) has(id int64) bool {
+	_, seen := f.Items[id]
+	return seen || f.Absent[id]
+}
+
+func (c Collection[T]) findMany(ctx context.Context, wanted []int64, wholeList bool) (Found[T], error) {
 	pass := c.begin()
 	found := Found[T]{Items: pass.items, Absent: map[int64]bool{}}
-	wanted := slices.Compact(slices.Sorted(slices.Values(ids)))
 	dropSeen := func() {
 		wanted = slices.DeleteFunc(wanted, func(id int64) bool { _, seen := pass.items[id]; return seen })
 	}
 
-	worthListing := wholeList || len(wanted) > fewIDs
-	for worthListing && pass.pagesLeft() > 0 && (wholeList || pass.pagesLeft() <= len(wanted)) {
+	for pass.pagesLeft() > 0 && (wholeList || pass.pagesLeft() <= len(wanted)) {
 		if err := pass.next(ctx); err != nil {
 			return found, err
 		}
@@ -61,19 +112,19 @@ func (c Collection[T]) Find(ctx context.Context, ids []int64, wholeList bool) (F
 			return found, err
 		}
 	}
-	return found, c.getEach(ctx, wanted, found)
+	return found, c.getEach(ctx, wanted, found, parallelReads)
 }
 
-func (c Collection[T]) getEach(ctx context.Context, ids []int64, found Found[T]) error {
+func (c Collection[T]) getEach(ctx context.Context, ids []int64, found Found[T], atOnce int) error {
 	var (
 		mu       sync.Mutex
 		failures = map[int64]error{}
 		group    errgroup.Group
 	)
-	group.SetLimit(parallelReads)
+	group.SetLimit(atOnce)
 	for _, id := range ids {
 		mu.Lock()
-		hopeless := len(failures) >= parallelReads
+		hopeless := len(failures) >= atOnce
 		mu.Unlock()
 		if hopeless {
 			break

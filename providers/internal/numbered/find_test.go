@@ -42,6 +42,7 @@ func (s *shelf) call() (done func()) {
 
 func (s *shelf) collection(pageSize int) Collection[int64] {
 	return Collection[int64]{
+		Index: &Index{},
 		List: List[int64]{
 			PageSize: pageSize,
 			ID:       func(id int64) int64 { return id },
@@ -96,13 +97,17 @@ func TestFindNeverMissesWhatExistsThroughout(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, _ := churning(t)
 		asked := span(1, rapid.IntRange(0, 80).Draw(t, "asked"))
-		found, err := s.collection(10).Find(context.Background(), asked, rapid.Bool().Draw(t, "wholeList"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, id := range asked {
-			if _, seen := found.Items[id]; seen == found.Absent[id] || !seen && slices.Contains(s.ids, id) {
-				t.Fatalf("id %d: seen %t, absent %t, in the list %v", id, seen, found.Absent[id], s.ids)
+		collection := s.collection(10)
+		// Later reads go by where earlier ones saw the ids.
+		for range 3 {
+			found, err := collection.Find(context.Background(), asked, rapid.Bool().Draw(t, "wholeList"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, id := range asked {
+				if _, seen := found.Items[id]; seen == found.Absent[id] || !seen && slices.Contains(s.ids, id) {
+					t.Fatalf("id %d: seen %t, absent %t, in the list %v", id, seen, found.Absent[id], s.ids)
+				}
 			}
 		}
 	})
@@ -131,8 +136,6 @@ func TestFindTakesTheCheaperWay(t *testing.T) {
 	}{
 		"nothing":                        {500, nil, 0},
 		"one id, asked three times":      {500, []int64{400, 400, 400}, 1},
-		"five ids in two pages":          {100, span(96, 5), 2},
-		"five ids on the first page":     {5000, span(1, 5), 1},
 		"five ids in a hundred pages":    {5000, span(4000, 5), 6},
 		"everything":                     {500, span(1, 500), 10},
 		"everything and one missing":     {500, span(1, 501), 11},
@@ -148,6 +151,32 @@ func TestFindTakesTheCheaperWay(t *testing.T) {
 	}
 }
 
+func TestAFewIDsComeToCostOnlyTheirPages(t *testing.T) {
+	for name, test := range map[string]struct {
+		size  int
+		asked []int64
+		calls int
+	}{
+		"on one page":             {750, span(401, 5), 1},
+		"on two pages":            {100, span(48, 5), 2},
+		"each on its own page":    {750, []int64{1, 101, 201}, 3},
+		"deleted from one page":   {40, span(38, 5), 1},
+		"deleted from many pages": {750, span(748, 5), 3},
+	} {
+		s := &shelf{ids: span(1, test.size)}
+		collection := s.collection(50)
+		for range 16 {
+			s.calls = 0
+			if _, err := collection.Find(t.Context(), test.asked, false); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if s.calls != test.calls {
+			t.Errorf("%s: %d calls, want %d", name, s.calls, test.calls)
+		}
+	}
+}
+
 func TestOneFailingIDLeavesTheRest(t *testing.T) {
 	s := &shelf{ids: span(1, 5000), broken: map[int64]bool{4001: true}}
 	found, err := s.collection(50).Find(t.Context(), span(4001, 20), false)
@@ -160,7 +189,7 @@ func TestOnlyAUniqueNameResolves(t *testing.T) {
 	names := map[int64]string{1: "one", 2: "twin", 3: "twin"}
 	one, twin, nobody := providers.MachineNamed("one"), providers.MachineNamed("twin"), providers.MachineNamed("nobody")
 	s := &shelf{ids: span(1, 3)}
-	got, err := Machines(t.Context(), s.collection(2), []providers.MachineID{one, twin, nobody}, func(id int64) providers.Machine {
+	got, err := Machines(t.Context(), s.collection(2), providers.Query{Machines: []providers.MachineID{one, twin, nobody}}, func(id int64) providers.Machine {
 		return providers.Machine{ID: Format[providers.MachineID](id), Name: names[id], State: providers.Stopped}
 	})
 	if err != nil || got[one].ID != "1" || got[twin].State != providers.Unknown || got[nobody].State != providers.Unknown {

@@ -4,23 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/unmoor/unmoor/providers"
 )
 
-// Machines answers for the ids as asked, and leaves out what it could not read.
+// Machines answers a query's Machines, and leaves out what it could not read.
 func Machines[T any](
-	ctx context.Context, from Collection[T], ids []providers.MachineID, translate func(T) providers.Machine,
+	ctx context.Context, from Collection[T], query providers.Query, toMachine func(T) providers.Machine,
 ) (map[providers.MachineID]providers.Machine, error) {
+	translate := func(item T) providers.Machine {
+		machine := toMachine(item)
+		if query.Power {
+			// The creation is the first start. The provider adds the later ones.
+			machine.StartedAt = machine.CreatedAt
+		}
+		return machine
+	}
 	var numeric, named []providers.MachineID
-	for _, id := range ids {
+	for _, id := range query.Machines {
 		if _, isName := id.Name(); isName {
 			named = append(named, id)
 		} else {
 			numeric = append(numeric, id)
 		}
 	}
-	machines, listed, err := lookUp(ctx, from, numeric, len(named) > 0, translate, func(id providers.MachineID) providers.Machine {
+	// A number is never reused, so only a machine asked for by name can be a successor.
+	byNumber := func(item T) providers.Machine {
+		machine := translate(item)
+		machine.CreatedAt = time.Time{}
+		return machine
+	}
+	machines, listed, err := lookUp(ctx, from, numeric, len(named) > 0, byNumber, func(id providers.MachineID) providers.Machine {
 		return providers.Machine{ID: id, State: providers.NotFound}
 	})
 	if err != nil {
@@ -90,28 +105,4 @@ func lookUp[ID ~string, T, Out any](
 		}
 	}
 	return answers, found.Items, errors.Join(err, malformed)
-}
-
-// Activity is what is queued or running on disks. A disk with nothing is left out.
-type Activity map[providers.DiskID]struct{ Detaching bool }
-
-// Add notes one unfinished operation.
-func (a Activity) Add(disk int64, isDetach bool) {
-	id := Format[providers.DiskID](disk)
-	a[id] = struct{ Detaching bool }{isDetach || a[id].Detaching}
-}
-
-// Mark sets Busy and Detaching. The activity must have been read before the
-// disks: the other way round, an attach that ends between the two reads would
-// show as a disk that is free and idle.
-func (a Activity) Mark(disks map[providers.DiskID]providers.Disk) {
-	for id, disk := range disks {
-		if activity, busy := a[disk.ID]; busy {
-			disk.Busy = true
-			for i := range disk.Holders {
-				disk.Holders[i].Detaching = activity.Detaching
-			}
-			disks[id] = disk
-		}
-	}
 }

@@ -19,6 +19,9 @@ type List[T any] struct {
 	// Page returns one page, counted from 1, and how many there are.
 	Page func(ctx context.Context, page, size int) (items []T, pages int, err error)
 	ID   func(T) int64
+
+	// seen, if set, learns of each full-sized page.
+	seen func(page int, ids []int64, total int)
 }
 
 // listing is one pass over a List.
@@ -61,6 +64,9 @@ func (l *listing[T]) read(ctx context.Context, page, size int) (ids []int64, tot
 			return nil, 0, errors.New("the list has an entry with no id")
 		}
 		l.items[id], ids = item, append(ids, id)
+	}
+	if l.seen != nil && size == l.PageSize {
+		l.seen(page, ids, total)
 	}
 	return ids, total, nil
 }

@@ -3,14 +3,10 @@ package rest
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/unmoor/unmoor/internal/base/textio"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -21,11 +17,16 @@ type Token struct {
 	Value, File string
 	// Setting tells a person where the token comes from.
 	Setting string
+	// FileSetting is the variable that names File.
+	FileSetting string
 }
 
 // Read returns the token. It reads the file each time, so that a rotated
 // Secret needs no restart.
 func (t Token) Read() (string, error) {
+	if t.Value == "" && t.File == "" {
+		return "", fmt.Errorf("%w: no token: set %s", providers.ErrNoCredentials, t.Setting)
+	}
 	token, err := t.read()
 	if err != nil {
 		return "", fmt.Errorf("%w: %w: set %s", providers.ErrCredentials, err, t.Setting)
@@ -34,36 +35,22 @@ func (t Token) Read() (string, error) {
 }
 
 func (t Token) read() (string, error) {
-	var source io.Reader = strings.NewReader(t.Value)
+	text, err := textio.Read(strings.NewReader(t.Value), maxTokenBytes)
 	if t.Value == "" && t.File != "" {
-		file, err := os.Open(t.File)
-		if err != nil {
-			return "", withoutPath(err)
-		}
-		defer func() { _ = file.Close() }()
-		source = file
+		text, err = textio.ReadSetting(t.FileSetting, t.File)
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxTokenBytes+1))
 	token := strings.TrimSpace(string(text))
 	switch {
-	case err != nil:
-		return "", withoutPath(err)
-	case len(text) > maxTokenBytes:
+	case errors.Is(err, textio.ErrTooLarge), len(text) > maxTokenBytes:
 		return "", fmt.Errorf("the token is longer than %d bytes", maxTokenBytes)
+	case err != nil:
+		return "", err
 	case token == "":
 		return "", errors.New("no token")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }):
 		return "", errors.New("the token contains a space, a quote, a line break or a character outside ASCII")
 	}
 	return token, nil
-}
-
-// withoutPath allows for a token that was pasted where its file's name belongs.
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("read the token file: %w", err)
 }
 
 // ParseEndpoint checks an API's address. Its error leaves the address out,

@@ -16,7 +16,7 @@ func tokenFile(t *testing.T, content string) Token {
 	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Token{File: file, Setting: "THE_TOKEN"}
+	return Token{File: file, Setting: "THE_TOKEN", FileSetting: "THE_TOKEN_FILE"}
 }
 
 func TestTokenAsUsersSaveIt(t *testing.T) {
@@ -31,12 +31,12 @@ func TestTokenAsUsersSaveIt(t *testing.T) {
 
 func TestBadTokenNamesTheCauseAndNotTheToken(t *testing.T) {
 	for cause, token := range map[string]Token{
-		"no token":     {Setting: "THE_TOKEN"},
+		"no token":     {Setting: "THE_TOKEN", FileSetting: "THE_TOKEN_FILE"},
 		"line break":   tokenFile(t, "s3cret\ns3cret\n"),
 		"quote":        tokenFile(t, `"s3cret"`),
 		"longer than":  tokenFile(t, strings.Repeat("s3cret", 1000)),
-		"no such file": {File: filepath.Join(t.TempDir(), "s3cret"), Setting: "THE_TOKEN"},
-		"directory":    {File: t.TempDir(), Setting: "THE_TOKEN"},
+		"no such file": {File: filepath.Join(t.TempDir(), "s3cret"), Setting: "THE_TOKEN", FileSetting: "THE_TOKEN_FILE"},
+		"directory":    {File: t.TempDir(), Setting: "THE_TOKEN", FileSetting: "THE_TOKEN_FILE"},
 	} {
 		_, err := token.Read()
 		if !errors.Is(err, providers.ErrCredentials) || !strings.Contains(err.Error(), cause) ||

@@ -3,273 +3,288 @@ package apply
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 
+	"github.com/unmoor/unmoor/internal/base/sleep"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/internal/gate"
 	"github.com/unmoor/unmoor/shared/internal/plan"
-	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 	"github.com/unmoor/unmoor/shared/internal/state"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
-const (
-	// pendingPatience is how long a step waits for a pending operation. It outlasts a claim.
-	pendingPatience = claimLife + 5*time.Second
-	// forceAfter is how long a plain detach must be stuck before it is forced.
-	forceAfter = 60 * time.Second
-	// claimMemory is how long an old claim can date a detach that is still stuck.
-	claimMemory = 15 * time.Minute
-)
+// A cloud detach moves through these states:
+//
+//	waitForDriver -> waitForDisk -> takeLock -> outwaitLag -> send -> waitForEffect -> finish
+//	                   |   ^                                    |          |
+//	                   |   +----- not sent: the lock is freed --+          |
+//	                   +------------------> stuck <------------------------+
+//
+// The lock is a Lease that tells every invocation that a detach may be in flight, so
+// it is taken before the proof and kept until the cloud shows the effect. Only a cloud
+// that can force a detach reaches stuck, from where a ForceDetachDisk goes to takeLock.
+//
+// A state returns the next, or nil at the end. With safety.Wait, the next runs after a pause.
+type detachState func(context.Context) (detachState, error)
 
 // detachment is one DetachDisk or ForceDetachDisk step under way.
 type detachment struct {
-	*lane
-	step    plan.Step
-	volume  *plan.Volume
-	machine providers.MachineID
-	force   bool
+	*sequence
+	step   plan.Step
+	volume *plan.Volume
+	force  bool
 
-	// sent means that a request of this step's may have reached the cloud.
-	sent bool
-	// sendErr is why its fate is unknown.
-	sendErr error
+	// disk, lease and seenLock are as last read.
+	disk     providers.Disk
+	lease    *coordinationv1.Lease
+	seenLock state.DetachLock
 	// pendingSince is when this step first saw the cloud at work on a detach, if it still is.
 	pendingSince time.Time
+
+	// sendBy is when the lock is too old for a request to go out under it.
+	sendBy time.Time
 	// driverless means that no failing attachment shows the disk to be where it was.
 	driverless bool
+	// sent means that a request of this step's may have reached the cloud.
+	sent bool
+	// sendErr is why the fate of that request is unknown.
+	sendErr error
 }
 
-func (l *lane) detach(ctx context.Context, step plan.Step) error {
-	d := &detachment{lane: l, step: step, volume: step.Volume, machine: step.Death.Machine, force: step.Type == report.ForceDetachDisk}
-	if d.force && !l.detachStuck {
-		return needless("no detach is stuck")
+var errPending = safety.Wait.Because("an operation on the disk is still pending, and no second one is sent")
+
+func (s *sequence) detach(ctx context.Context, step plan.Step) error {
+	d := &detachment{sequence: s, step: step, volume: step.Volume, force: step.Type == report.ForceDetachDisk}
+	if d.force && !s.detachStuck {
+		return safety.Skip.Because("no detach is stuck")
 	}
-	if _, err := l.awaitDriver(ctx, d.volume); err != nil {
+	next, err := d.waitForDriver(ctx)
+	advance := func() (err error) {
+		for next != nil && err == nil {
+			next, err = next(ctx)
+		}
 		return err
-	}
-	advance := func() (bool, error) { return d.advance(ctx) }
-	patience := pendingPatience
-	if d.volume.Traits.CanForce {
-		patience += sendWindow
-	}
-	done, err := poll(ctx, cloudPoll, patience, advance)
-	if !done && err == nil && d.claim != nil {
-		// The wait for an earlier claim does not count against this one.
-		claim, _ := state.DetachClaimFrom(d.claim)
-		done, err = poll(ctx, cloudPoll, patience-time.Since(claim.Since), advance)
-	}
-	switch {
-	case done || err != nil:
-		return err
-	case d.sent:
-		return errors.Join(errors.New("the detach was sent and has not finished; no second one is sent while it is pending"), d.sendErr)
-	}
-	return postponed("an operation on the disk is still pending, and no second one is sent")
-}
-
-func (d *detachment) query() providers.Query {
-	return providers.Query{Disks: []providers.DiskID{d.volume.Disk}, Near: []providers.MachineID{d.machine}, Operations: true}
-}
-
-// advance looks at the disk and its claim, and does what they call for.
-func (d *detachment) advance(ctx context.Context) (done bool, err error) {
-	inventory, err := d.readCloud(ctx, d.step, d.query())
-	if err != nil && d.sent && ctx.Err() == nil {
-		return false, nil // the request is out; keep looking for its effect
 	}
 	if err != nil {
-		return false, err
+		return err
+	}
+	limit := safety.PendingWait
+	if d.volume.Traits.CanForce {
+		limit += safety.SendWindow
+	}
+	err = whileWaiting(ctx, cloudPoll, limit, advance)
+	if safety.Wait.Is(err) && d.lock != nil {
+		// The wait for somebody else's lock does not count against our own.
+		err = whileWaiting(ctx, cloudPoll, limit-d.now().Sub(d.heldLock().Since), advance)
+	}
+	if safety.Wait.Is(err) && d.sent {
+		return errors.Join(errors.New("the detach was sent and has not finished; no second one is sent while it is pending"), d.sendErr)
+	}
+	return err
+}
+
+func (d *detachment) now() time.Time { return d.cluster.Clock().Now() }
+
+// waitForDriver lets the driver go first.
+func (d *detachment) waitForDriver(ctx context.Context) (detachState, error) {
+	_, err := d.awaitDriver(ctx, d.volume)
+	return d.waitForDisk, err
+}
+
+// waitForDisk waits until neither the cloud nor a lock shows a detach in flight.
+func (d *detachment) waitForDisk(ctx context.Context) (detachState, error) {
+	holder, held, err := d.read(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case !held:
+		d.unlock(ctx)
+		return nil, safety.Skip.Because("the disk is off that machine")
+	case !d.seenLock.Expired(d.now()):
+		return d.waitForDisk, errPending
+	case holder.Detaching && d.volume.Traits.CanForce:
+		return d.stuck, nil
+	case d.disk.Busy || holder.Detaching:
+		return d.waitForDisk, errPending
+	case d.force:
+		return nil, safety.Replan.Because("the stuck detach has ended, and the disk is still attached")
+	}
+	return d.takeLock, nil
+}
+
+// takeLock comes before the proof, so that the proof is younger than any other detach.
+func (d *detachment) takeLock(ctx context.Context) (detachState, error) {
+	err := d.notMovedOn(ctx)
+	if err == nil {
+		d.sendBy = time.Now().Add(safety.SendWindow)
+		err = d.writeLock(ctx, safety.TakeDetachLock, d.volume, d.lease, state.DetachLock{Lasts: safety.LockLife, Pending: d.force})
+	}
+	if err != nil {
+		return d.waitForDisk, err
+	}
+	return d.outwaitLag, nil
+}
+
+// outwaitLag matters where a detach hits whoever holds the disk. Unless the driver is
+// still failing on it, the disk may just have moved on, and the cloud not show that yet.
+func (d *detachment) outwaitLag(ctx context.Context) (detachState, error) {
+	if d.volume.Traits.DetachNamesMachine {
+		return d.send, nil
+	}
+	attachment, err := d.awaitDriver(ctx, d.volume)
+	d.driverless = attachment == nil
+	if err == nil && d.driverless {
+		err = sleep.For(ctx, safety.LagWait(d.volume.Traits))
+	}
+	if err != nil {
+		d.unlock(ctx)
+	}
+	return d.send, err
+}
+
+// send passes the gate, and makes the one request.
+func (d *detachment) send(ctx context.Context) (detachState, error) {
+	window, cancel := context.WithDeadlineCause(ctx, d.sendBy, gate.ErrExpired)
+	defer cancel()
+	err := d.machines.during(window, d.volume, func() error {
+		return d.session.Pass(window, d.step, func(permitted context.Context, permit gate.Permit) error {
+			if err := d.lastLook(permitted); err != nil {
+				return err
+			}
+			// The reply may come after the permit's end, which bounds only the sending.
+			replying, cancel := context.WithTimeout(ctx, safety.ReplyTimeout)
+			defer cancel()
+			err := permit.Detach(replying, d.volume, d.force)
+			if errors.Is(err, providers.ErrNotDone) {
+				return err
+			}
+			d.sent, d.sendErr, d.detached = true, err, err == nil
+			return nil
+		})
+	})
+	if !d.sent {
+		d.unlock(ctx)
+		return d.waitForDisk, d.whyNotSent(ctx, err)
+	}
+	if d.force && d.sendErr == nil {
+		// A lock that says "forced" rules out another force, so it says so only once the
+		// request is out. If this write fails, the same dead machine gets one more.
+		_ = d.writeLock(ctx, safety.UpdateDetachLock, d.volume, d.lock, state.DetachLock{Lasts: safety.LockLife, Pending: true, Forced: true})
+	}
+	return d.waitForEffect, nil
+}
+
+// whyNotSent turns into a wait each refusal that somebody else's operation explains.
+func (d *detachment) whyNotSent(ctx context.Context, err error) error {
+	if errors.Is(err, providers.ErrBusy) || errors.Is(err, gate.ErrExpired) && d.volume.Traits.LocksMachine && time.Now().After(d.sendBy) {
+		return errPending
+	}
+	if errors.Is(err, providers.ErrNotDone) {
+		if _, _, unread := d.read(ctx); unread == nil && safety.Wait.Is(safety.MayDetach(d.disk, d.volume.Holder, d.volume.Traits, d.force)) {
+			return errPending
+		}
+	}
+	return err
+}
+
+// waitForEffect reads until the disk is off, and never sends a second request.
+func (d *detachment) waitForEffect(ctx context.Context) (detachState, error) {
+	holder, held, err := d.read(ctx)
+	switch {
+	case safety.Replan.Is(err), ctx.Err() != nil && err != nil:
+		return nil, err
+	case err != nil:
+		return d.waitForEffect, errPending
+	case !held && d.disk.Busy && !d.heldLock().Expired(d.now()):
+		// That operation may be ours. It may also be the next attach, so the wait ends with the lock.
+		return d.waitForEffect, errPending
+	case !held:
+		return d.finish, nil
+	case !d.seenLock.Expired(d.now()):
+		return d.waitForEffect, errPending
+	case holder.Detaching && d.volume.Traits.CanForce:
+		return d.stuck, nil
+	case d.disk.Busy || holder.Detaching:
+		return d.waitForEffect, errPending
+	}
+	return nil, errors.Join(errors.New("the detach had no effect"), d.sendErr)
+}
+
+// stuck deals with a detach that the cloud shows pending, and for which no lock is in
+// force. Only the cloud can date it, since a lock's request may never have gone out.
+func (d *detachment) stuck(ctx context.Context) (detachState, error) {
+	lock, since, again := d.seenLock, d.pendingSince, d.waitForDisk
+	dated := lock.Pending && lock.Machine == d.volume.Holder && d.now().Sub(lock.Since) <= safety.LockMemory
+	if dated {
+		since = lock.Since
+	}
+	if d.sent {
+		again = d.waitForEffect
+	}
+	switch {
+	case dated && lock.Forced:
+		return nil, errors.New("even a forced detach has not finished; only the cloud's support can free the disk")
+	case d.force && !d.sent:
+		return d.takeLock, nil
+	case d.force:
+		return again, errPending
+	case d.now().Sub(since) >= safety.ForceAfter:
+		d.detachStuck = true
+		if d.sent {
+			return nil, underWay("sent, and stuck for a minute")
+		}
+		return nil, safety.Skip.Because("a detach has been stuck for a minute")
+	case dated || d.sent:
+		return again, errPending
+	}
+	// This invocation may end before the minute does, so the date goes on the cluster.
+	if err := d.writeLock(ctx, safety.UpdateDetachLock, d.volume, d.lease, state.DetachLock{Since: since, Lasts: safety.LockLife, Pending: true}); err != nil {
+		return again, err
+	}
+	return again, errPending
+}
+
+// finish frees the lock once the disk is off, unless some detach may yet arrive.
+func (d *detachment) finish(ctx context.Context) (detachState, error) {
+	if d.sendErr != nil {
+		return nil, nil // our own request may, so its lock has to expire
+	}
+	if d.volume.Traits.DetachNamesMachine {
+		d.unlock(ctx)
+		return nil, nil
+	}
+	// After an error here, the longer lock stands.
+	if attachment, err := d.awaitDriver(ctx, d.volume); err == nil && attachment == nil {
+		d.unlock(ctx)
+	} else if err == nil {
+		_ = d.writeLock(ctx, safety.UpdateDetachLock, d.volume, d.lock, state.DetachLock{Lasts: safety.DriverTimeout(d.volume.Traits)})
+	}
+	return nil, nil
+}
+
+// read looks at the disk and, while the machine has it, at its lock.
+func (d *detachment) read(ctx context.Context) (holder providers.Holder, held bool, err error) {
+	inventory, err := d.session.ReadCloud(ctx, d.volume.Cloud, gate.HolderQuery(d.volume))
+	if err != nil {
+		return holder, false, err
 	}
 	disk, read := inventory.Disks[d.volume.Disk]
-	holder, held := proof.HolderOf(disk, d.machine)
-	switch {
-	case !read || disk.NotFound || proof.Holds(disk, ""):
-		return false, halted(fmt.Sprintf("the cloud no longer says who holds disk %s", d.volume.Disk))
-	case !held && d.mayBePending(disk):
-		return false, nil
-	case !held:
-		return true, d.finish(ctx)
+	if !read || disk.NotFound || safety.Holds(disk, "") {
+		return holder, false, safety.Replan.Because("the cloud no longer says who holds disk %s", d.volume.Disk)
+	}
+	d.disk = disk
+	if holder, held = safety.HolderOf(disk, d.volume.Holder); !held {
+		return holder, false, nil
 	}
 	d.hindered = true
 	if !holder.Detaching {
 		d.pendingSince = time.Time{}
 	} else if d.pendingSince.IsZero() {
-		d.pendingSince = time.Now()
+		d.pendingSince = d.cluster.Clock().Latest()
 	}
-	lease, claim, err := d.readClaim(ctx, d.volume)
-	if err != nil || !claim.Expired(time.Now()) {
-		return false, err
-	}
-	switch {
-	case holder.Detaching && d.volume.Traits.CanForce:
-		return d.whileStuck(ctx, lease, claim)
-	case disk.Busy || holder.Detaching:
-		return false, nil
-	case d.sent:
-		return false, errors.Join(errors.New("the detach had no effect"), d.sendErr)
-	case d.force:
-		return false, halted("the stuck detach has ended, and the disk is still attached")
-	}
-	return d.send(ctx, lease)
-}
-
-// mayBePending keeps the claim while the cloud may still be at work on this step's request.
-// The operation could also be the next attach, so the wait ends with the claim.
-func (d *detachment) mayBePending(disk providers.Disk) bool {
-	if !d.sent || !disk.Busy {
-		return false
-	}
-	claim, _ := state.DetachClaimFrom(d.claim)
-	return !claim.Expired(time.Now())
-}
-
-// whileStuck deals with a detach that has begun, and for which no claim is in force.
-// Only the cloud dates it: a claim's request may never have gone out.
-func (d *detachment) whileStuck(ctx context.Context, lease *coordinationv1.Lease, claim state.DetachClaim) (done bool, err error) {
-	since, dated := d.pendingSince, claim.Pending && claim.Machine == d.machine && time.Since(claim.Since) <= claimMemory
-	if dated {
-		since = claim.Since
-	}
-	switch {
-	case dated && claim.Forced:
-		return false, errors.New("even a forced detach has not finished; only the cloud's support can free the disk")
-	case d.force:
-		return d.send(ctx, lease)
-	case time.Since(since) >= forceAfter:
-		d.detachStuck = true
-		if d.sent {
-			return true, underWay("sent, and stuck for a minute")
-		}
-		return true, needless("a detach has been stuck for a minute")
-	case dated || d.sent:
-		return false, nil
-	}
-	// This invocation may end before the minute does.
-	if err := d.claimFor(ctx, lease, state.DetachClaim{Since: since, Lasts: claimLife, Pending: true}); !errors.Is(err, errClaimTaken) {
-		return false, err
-	}
-	return false, nil
-}
-
-func (d *detachment) claimFor(ctx context.Context, seen *coordinationv1.Lease, claim state.DetachClaim) error {
-	claim.Cloud, claim.Disk, claim.Machine = d.volume.Cloud, d.volume.Disk, d.machine
-	return d.writeClaim(ctx, seen, claim)
-}
-
-// send claims the disk first, so that the proof is younger than any other detach.
-func (d *detachment) send(ctx context.Context, seen *coordinationv1.Lease) (done bool, err error) {
-	if err := d.unpaused(ctx); err != nil {
-		return false, err
-	}
-	if quiet, err := d.quietElsewhere(ctx); !quiet {
-		return false, err
-	}
-	// However slow the claim and the reads are, the request must go out early in the claim's life.
-	claimed, cancel := context.WithTimeoutCause(ctx, sendWindow, errStaleProof)
-	defer cancel()
-	if err := d.claimFor(ctx, seen, state.DetachClaim{Since: time.Now(), Lasts: claimLife, Pending: d.force}); errors.Is(err, errClaimTaken) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	if err = d.outlastLag(claimed); err == nil {
-		err = d.proven(claimed, d.step, d.query(), func(fresh context.Context, inventory providers.Inventory) error {
-			if !d.stillHeld(inventory) {
-				return nil
-			}
-			if quiet, err := d.stillQuiet(fresh); !quiet {
-				return err
-			}
-			return d.request(ctx, inventory)
-		})
-	}
-	switch {
-	case !d.sent:
-		d.releaseClaim(ctx)
-	case d.force && d.sendErr == nil:
-		// Not before: a crash would leave a claim that rules out the force for good.
-		// If this write fails, it is sent once more, to the same dead machine.
-		_ = d.claimFor(ctx, d.claim, state.DetachClaim{Since: time.Now(), Lasts: claimLife, Pending: true, Forced: true})
-	}
-	if errors.Is(err, providers.ErrNotDone) && d.overtaken(ctx) {
-		return false, nil
-	}
-	if err != nil || !d.sent {
-		return false, err
-	}
-	return d.advance(ctx)
-}
-
-// notTheDriversTurn halts a detach that was planned because the driver had none to make, if it has now.
-func (d *detachment) notTheDriversTurn(ctx context.Context) error {
-	if d.volume.AwaitDriver || d.volume.Attachment.Name == "" {
-		return nil
-	}
-	attachment, err := d.attachments.get(ctx, d.volume.Attachment)
-	if attachment != nil && attachment.DeletionTimestamp != nil {
-		return halted("the attachment has been deleted meanwhile, so the driver goes first")
-	}
-	return err
-}
-
-func (d *detachment) stillHeld(inventory providers.Inventory) bool {
-	disk := inventory.Disks[d.volume.Disk]
-	holder, held := proof.HolderOf(disk, d.machine)
-	return held && (d.force || !disk.Busy && !holder.Detaching)
-}
-
-func (d *detachment) request(ctx context.Context, inventory providers.Inventory) error {
-	disk := inventory.Disks[d.volume.Disk]
-	switch holder, _ := proof.HolderOf(disk, d.machine); {
-	case holder.Boot:
-		return halted("it is the machine's boot disk")
-	case len(disk.Holders) > 1 && !d.volume.Traits.DetachNamesMachine:
-		return halted("the disk has several holders, and this cloud's detach cannot name one")
-	}
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	client, err := d.clouds[d.volume.Cloud].Client(ctx)
-	if err != nil {
-		return err
-	}
-	err = client.Detach(ctx, providers.Detach{Disk: disk, Machine: inventory.Machines[d.machine], Force: d.force})
-	if errors.Is(err, providers.ErrNotDone) {
-		return err
-	}
-	d.sent, d.sendErr, d.detached = true, err, err == nil
-	return nil
-}
-
-// overtaken reports whether a refusal came from somebody else's detach.
-func (d *detachment) overtaken(ctx context.Context) bool {
-	inventory, err := d.readCloud(ctx, d.step, d.query())
-	return err == nil && !d.stillHeld(inventory)
-}
-
-// finish settles the claim once the disk is off the machine.
-func (d *detachment) finish(ctx context.Context) error {
-	if !d.sent {
-		d.releaseClaim(ctx)
-		return needless("the disk is off that machine")
-	}
-	if d.sendErr != nil {
-		return nil // the request may still arrive, so its claim has to run out
-	}
-	if d.volume.Traits.DetachNamesMachine {
-		d.releaseClaim(ctx)
-		return nil
-	}
-	driverActs, err := d.awaitDriver(ctx, d.volume)
-	switch {
-	case err != nil:
-	case driverActs:
-		// A call of the driver's may be in flight too. If this write fails, the longer claim stands.
-		_ = d.claimFor(ctx, d.claim, state.DetachClaim{Since: time.Now(), Lasts: plan.DriverPatience})
-	default:
-		d.releaseClaim(ctx)
-	}
-	return nil
+	d.lease, d.seenLock, err = d.session.ReadLock(ctx, d.volume)
+	return holder, true, err
 }

@@ -10,8 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/internal/base/text"
+	"github.com/unmoor/unmoor/shared/internal/gate"
 	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
@@ -21,10 +23,13 @@ var groupVersions = map[string]string{"VolumeAttachment": "storage.k8s.io/v1", "
 const longestEvent = 1024
 
 // announce logs a write and leaves its Event, without holding up the next step.
-func (r *repair) announce(ctx context.Context, step plan.Step, action report.Action) {
+func (e *execution) announce(ctx context.Context, step plan.Step, action report.Action) {
 	on := step.Target
 	if on.Kind == "Disk" {
 		on = cmp.Or(step.Volume.PV, step.Volume.Attachment)
+	}
+	if on.Kind == "Machine" {
+		on = plan.Target{Object: e.finding.Objects[0], UID: step.Power.NodeUID}
 	}
 	level, eventType := slog.LevelInfo, corev1.EventTypeNormal
 	result := string(action.Result)
@@ -34,11 +39,12 @@ func (r *repair) announce(ctx context.Context, step plan.Step, action report.Act
 	if action.Result == report.Failed {
 		level, eventType = slog.LevelError, corev1.EventTypeWarning
 	}
-	r.log.Log(ctx, level, string(action.Type), "target", action.Target, "result", result, "finding", r.finding.Code)
-	if on.Name == "" {
-		return // an inline volume without an attachment has no object
+	e.log.Log(ctx, level, string(action.Type), "target", action.Target, "result", result, "finding", e.finding.Code)
+	// An inline volume without an attachment has no object.
+	if on.Name == "" || action.Type.Bookkeeping() && action.Result == report.Done {
+		return
 	}
-	message := fmt.Sprintf("%s %s: %s. %s Evidence: %s.", action.Type, action.Target, result, r.finding.Summary, strings.Join(r.finding.Evidence, "; "))
+	message := fmt.Sprintf("%s %s: %s. %s Evidence: %s.", action.Type, action.Target, result, e.finding.Summary, strings.Join(e.finding.Evidence, "; "))
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "unmoor-", Namespace: cmp.Or(on.Namespace, metav1.NamespaceDefault)},
@@ -48,11 +54,15 @@ func (r *repair) announce(ctx context.Context, step plan.Step, action report.Act
 		Type: eventType, Reason: string(action.Type), Message: text.Shorten(message, longestEvent),
 		Source: corev1.EventSource{Component: "unmoor"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	r.background.Go(func() {
+	e.background.Go(func() {
 		ctx, cancel := lastWrite(ctx)
 		defer cancel()
-		if _, err := r.kube.Events(event.Namespace).Create(ctx, event); err != nil {
-			r.log.Warn("an action left no Event", "action", action.Type, "error", err)
+		err := e.session.Pass(ctx, plan.Step{Type: safety.RecordEvent}, func(ctx context.Context, permit gate.Permit) error {
+			_, err := permit.Kube.Events(event.Namespace).Create(ctx, event)
+			return err
+		})
+		if err != nil {
+			e.log.Warn("an action left no Event", "action", action.Type, "error", err)
 		}
 	})
 }

@@ -8,17 +8,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
+	"github.com/unmoor/unmoor/shared/internal/gate"
 	"github.com/unmoor/unmoor/shared/internal/kube"
 	"github.com/unmoor/unmoor/shared/internal/plan"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
 // deletePod marks the pod Failed first, or one with a finalizer would keep its volumes.
-func (l *lane) deletePod(ctx context.Context, step plan.Step) error {
-	pods, name, uid := l.kube.Pods(step.Target.Namespace), step.Target.Name, step.Target.UID
-	err := l.onDeath(ctx, step, func(ctx context.Context) error {
-		if _, err := pods.Update(ctx, name, uid, failPod, "status"); err != nil {
+// Both writes name the pod's UID, so neither can hit its replacement.
+func (s *sequence) deletePod(ctx context.Context, step plan.Step) error {
+	pods, name, uid := s.cluster.Pods(step.Target.Namespace), step.Target.Name, step.Target.UID
+	pod, err := s.podToDelete(ctx, step)
+	if err != nil {
+		return err
+	}
+	err = s.session.Pass(ctx, step, func(ctx context.Context, permit gate.Permit) error {
+		pods := permit.Kube.Pods(step.Target.Namespace)
+		if _, err := pods.From(pod).Update(ctx, name, uid, failPod, "status"); err != nil {
 			return err
 		}
 		// The pod's controller often deletes a failed pod first.
@@ -30,16 +38,36 @@ func (l *lane) deletePod(ctx context.Context, step plan.Step) error {
 	if err != nil {
 		return err
 	}
-	pod, err := pods.Get(ctx, name)
+	pod, err = pods.Get(ctx, name)
 	if pod != nil && pod.UID == uid && (pod.DeletionTimestamp == nil || !state.Finished(pod)) {
 		return errors.New("the API server kept the pod; look for an admission webhook that protects it")
 	}
 	return err
 }
 
+// podToDelete reads the pod. Under somebody's fresh NoExecute taint it first waits for
+// the taint manager's deletion, which goes by name and would later hit the replacement.
+func (s *sequence) podToDelete(ctx context.Context, step plan.Step) (pod *corev1.Pod, err error) {
+	err = whileWaiting(ctx, kubePoll, safety.EvictionTurn, func() (err error) {
+		switch pod, err = s.cluster.Pods(step.Target.Namespace).Get(ctx, step.Target.Name); {
+		case err != nil:
+			return err
+		case pod == nil || pod.UID != step.Target.UID:
+			return kube.ErrGone
+		case step.ControllerFirst && pod.DeletionTimestamp == nil:
+			return safety.Wait.Because("the taint manager has yet to delete the pod")
+		}
+		return nil
+	})
+	if safety.Wait.Is(err) {
+		err = nil
+	}
+	return pod, err
+}
+
 func failPod(pod *corev1.Pod) (kube.Fields, error) {
-	if marks.Skipped(pod) {
-		return nil, halted("the pod is marked " + marks.SkipLabel)
+	if wellknown.Skipped(pod) {
+		return nil, safety.Replan.Because("the pod is marked %s", wellknown.SkipLabel)
 	}
 	if state.Finished(pod) {
 		return nil, nil

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/unmoor/unmoor/internal/sleep"
+	"github.com/unmoor/unmoor/internal/base/sleep"
 )
 
 // linger lets steps that start together share a read.

@@ -35,6 +35,8 @@ type Cloud struct {
 	onCall   func()
 	client   atomic.Pointer[providers.Client]
 	batches  map[extras]*batch.Group[providers.Query, providers.Inventory]
+	// Sightings last as long as the process, and so as long as its credentials.
+	Sightings Sightings
 }
 
 // extras keep batches apart, so that cheap queries do not pay for dear ones.
@@ -47,7 +49,7 @@ func NewSet(all []providers.Provider, onCall func(cloud string)) Set {
 		name := provider.Traits().Name
 		cloud := &Cloud{provider: provider, onCall: func() { onCall(name) }}
 		cloud.batches = map[extras]*batch.Group[providers.Query, providers.Inventory]{}
-		for _, key := range []extras{{false, false}, {true, false}, {false, true}, {true, true}} {
+		for _, key := range []extras{{}, {operations: true}, {machineDisks: true}, {operations: true, machineDisks: true}} {
 			cloud.batches[key] = &batch.Group[providers.Query, providers.Inventory]{
 				Merge: Merge, Read: cloud.Read, Pace: rate.NewLimiter(rate.Every(batchesEvery), batchBurst),
 			}
@@ -56,6 +58,9 @@ func NewSet(all []providers.Provider, onCall func(cloud string)) Set {
 	}
 	return set
 }
+
+// Traits are the provider's.
+func (c *Cloud) Traits() providers.Traits { return c.provider.Traits() }
 
 // Client connects if that has not succeeded yet.
 func (c *Cloud) Client(ctx context.Context) (providers.Client, error) {
@@ -88,6 +93,9 @@ func (c *Cloud) Read(ctx context.Context, query providers.Query) (providers.Inve
 
 // ReadBatched is Read, shared with other callers. The error may be about their ids.
 func (c *Cloud) ReadBatched(ctx context.Context, query providers.Query) (providers.Inventory, error) {
+	if query.Power {
+		return c.Read(ctx, query) // it needs rights of its own, and is rare
+	}
 	return c.batches[extras{query.Operations, query.MachineDisks}].Do(ctx, query)
 }
 
@@ -99,6 +107,7 @@ func Merge(into, query providers.Query) providers.Query {
 	into.Operations = into.Operations || query.Operations
 	into.MachineDisks = into.MachineDisks || query.MachineDisks
 	into.DriverDisks = into.DriverDisks || query.DriverDisks
+	into.Power = into.Power || query.Power
 	return into
 }
 

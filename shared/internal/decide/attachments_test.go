@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
@@ -83,7 +83,7 @@ func TestDrift(t *testing.T) {
 		{"the disk is free, and the pod waits", lost(func(*world) {}), reattach},
 		{"a running pod has lost its disk", func(w *world) { w.disk("vol-pg") }, "AttachmentMissingInCloud"},
 		{"the attachment changed during the read", lost(func(w *world) {
-			w.Unsettled, w.Attachments[0].CreationTimestamp = map[string]bool{"pg-on-a": true}, *w.ago(5 * time.Second)
+			w.Changed, w.Attachments[0].CreationTimestamp = map[string]bool{"pg-on-a": true}, *w.ago(5 * time.Second)
 		}), ""},
 		{"an attach under way", lost(func(w *world) {
 			w.Attachments[0].Status.Attached, w.Attachments[0].CreationTimestamp = false, *w.ago(5 * time.Second)
@@ -129,7 +129,7 @@ func TestHolders(t *testing.T) {
 		}
 	}
 	note := func(w *world, note state.HolderNote) {
-		w.Volumes[0].Annotations = map[string]string{marks.HolderAnnotation: note.String()}
+		w.Volumes[0].Annotations = map[string]string{wellknown.HolderAnnotation: note.String()}
 	}
 	golden(t, []rule{
 		{"on a live node's machine", func(w *world) { w.attachFails("b") }, "AttachmentUnknownToCluster"},

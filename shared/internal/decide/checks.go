@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/internal/base/text"
 	"github.com/unmoor/unmoor/providers"
+	"github.com/unmoor/unmoor/shared/internal/findings"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/plan"
 	"github.com/unmoor/unmoor/shared/report"
@@ -28,7 +29,7 @@ func CheckSight(c *model.Cluster, p plan.Plan, cloud string) report.Check {
 	machines, disks := 0, 0
 	var hidden []string
 	for _, node := range c.Nodes {
-		if node.Machine().Cloud != cloud || !c.Ready(node) {
+		if node.Machine().Cloud != cloud || !c.Ready(node) || c.Hidden(node) {
 			continue
 		}
 		if machine, _ := c.Machine(node.Machine()); machine.State == providers.Running {
@@ -49,7 +50,7 @@ func CheckSight(c *model.Cluster, p plan.Plan, cloud string) report.Check {
 	check := report.Check{Name: name, Health: report.Healthy}
 	check.Detail = fmt.Sprintf("They see %s and %s.", text.Count(machines, "running machine"), text.Count(disks, "disk"))
 	if len(hidden) > 0 {
-		check.Health, check.Detail = report.Broken, check.Detail+" But "+few(hidden)+"."
+		check.Health, check.Detail = report.Broken, check.Detail+" But "+findings.Few(hidden)+"."
 		check.Fix = fmt.Sprintf("Let the credentials (%s) read all of the cluster's machines and disks; see docs/clouds/%s.md.", c.Provider(cloud).Traits().Credentials, cloud)
 	}
 	return check
@@ -85,21 +86,31 @@ func CheckIDs(c *model.Cluster, p plan.Plan) []report.Check {
 	if len(unsure) > 0 {
 		checks = append(checks, report.Check{
 			Name: name, Health: report.Broken,
-			Detail: "No providerID, name or address ties these nodes to a machine: " + few(unsure) + ".",
+			Detail: "No providerID, name or address ties these nodes to a machine: " + findings.Few(unsure) + ".",
 			Fix:    "Run the cloud's controller manager, set the kubelet's --provider-id, or name each node as its machine.",
 		})
 	}
 	if len(checks) == 0 {
 		checks = append(checks, report.Check{Name: name, Health: report.Healthy, Detail: "Every providerID, CSI node id and volume handle parses, and they agree."})
 	}
-	return checks
+	return append(checks, checkHidden(c)...)
 }
 
-func few(items []string) string {
-	const most = 3
-	listed := strings.Join(items[:min(len(items), most)], ", ")
-	if len(items) > most {
-		listed += fmt.Sprintf(" and %d more", len(items)-most)
+// checkHidden names the nodes that the cloud runs for its customer, and whose machines it does not show.
+func checkHidden(c *model.Cluster) []report.Check {
+	var names []string
+	var cloud string
+	for _, node := range c.Nodes {
+		if c.Hidden(node) {
+			names, cloud = append(names, node.Name), node.Machine().Cloud
+		}
 	}
-	return text.Plain(listed)
+	if len(names) == 0 {
+		return nil
+	}
+	return []report.Check{{
+		Name: cloud + " " + c.Provider(cloud).Traits().HiddenNodes, Health: report.Doubtful,
+		Detail: "The cloud does not show the machines of " + findings.Few(names) + ". Their stuck pods are explained, but not repaired or fenced.",
+		Fix:    "Run the workloads that need a fast failover on ordinary nodes; see docs/clouds/" + cloud + ".md.",
+	}}
 }

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
@@ -57,11 +57,10 @@ func TestDeadNodes(t *testing.T) {
 		{"a dead node without volumes", func(w *world) { w.kill("b", providers.Gone) }, ""},
 		{"only another driver's volume", dead(func(w *world) {
 			w.Volumes[0].Spec.CSI.Driver, w.Attachments[0].Spec.Attacher = "rbd.csi.ceph.com", "rbd.csi.ceph.com"
-		}), ""},
+		}), "DeadMachineHoldsVolume TaintNode DeletePod DeleteAttachment"},
 		{"another driver's volume beside ours", dead(func(w *world) {
-			w.addDatabase("ceph", "a")
-			w.Volumes[1].Spec.CSI.Driver, w.Attachments[1].Spec.Attacher = "rbd.csi.ceph.com", "rbd.csi.ceph.com"
-		}), taintRoute},
+			w.addCeph("ceph", "a")
+		}), "DeadMachineHoldsVolume TaintNode DeletePod DeletePod DeleteAttachment RemoveFinalizer DeleteAttachment"},
 		{"an in-tree volume", dead(func(w *world) {
 			w.Volumes[0].Spec.CSI = nil
 			w.Volumes[0].Spec.AWSElasticBlockStore = &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "aws://eu-west-1a/vol-pg"}
@@ -75,11 +74,11 @@ func TestDeadNodes(t *testing.T) {
 		{"a completed Job's pod stays", dead(func(w *world) { w.Pods[0].Status.Phase = corev1.PodSucceeded }),
 			"DeadMachineHoldsVolume TaintNode DeleteAttachment RemoveFinalizer"},
 		{"resumed after the pod was marked Failed", dead(func(w *world) {
-			named(w.Nodes, "a").Spec.Taints = []corev1.Taint{marks.Taint()}
+			named(w.Nodes, "a").Spec.Taints = []corev1.Taint{wellknown.Taint()}
 			w.Pods[0].Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: state.FailedByUs}
 		}), "DeadMachineHoldsVolume DeletePod DeleteAttachment RemoveFinalizer"},
 		{"nothing left after a repair", dead(func(w *world) {
-			named(w.Nodes, "a").Spec.Taints = []corev1.Taint{marks.Taint()}
+			named(w.Nodes, "a").Spec.Taints = []corev1.Taint{wellknown.Taint()}
 			w.Pods, w.Attachments = nil, nil
 			w.addDatabase("pg", "b")
 			w.Volumes, w.Claims = w.Volumes[1:], w.Claims[1:]
@@ -154,7 +153,18 @@ func TestIdentities(t *testing.T) {
 			w.disk("vol-later")
 			w.machine("vm-next", providers.Gone)
 			w.deleteNode("a")
+		}), "DeadMachineHoldsVolume DeletePod DeletePod CreatePlaceholder DeletePlaceholder DeleteAttachment RemoveFinalizer DeleteAttachment RemoveFinalizer"},
+		{"a deleted Node's attachments name a dead and a live machine", dead(func(w *world) {
+			w.addDatabase("later", "a")
+			w.Attachments[1].Annotations[state.AttachmentIDAnnotation] = "vm-next"
+			w.disk("vol-later", "vm-next")
+			w.machine("vm-next", providers.Running)
+			w.deleteNode("a")
 		}), "NodeIDMismatch"},
+		{"a Node that was taken over, with both machines dead", dead(func(w *world) {
+			w.csiID("a", "vm-next")
+			w.machine("vm-next", providers.Stopped)
+		}), taintRoute},
 		{"a providerID that names no cloud, and a name that agrees", func(w *world) {
 			w.kill("a", providers.Stopped)
 			named(w.Nodes, "a").Spec.ProviderID = "k3s://a"
@@ -165,6 +175,6 @@ func TestIdentities(t *testing.T) {
 			named(w.Nodes, "a").Spec.ProviderID = "k3s://a"
 		}, "NodeIDMismatch"},
 		{"a providerID that does not parse", dead(func(w *world) { named(w.Nodes, "a").Spec.ProviderID = "cloud://\x1b[2J x" }), "UnreadableID"},
-		{"a volume handle that does not parse", dead(func(w *world) { w.Volumes[0].Spec.CSI.VolumeHandle = "vol pg" }), "UnreadableID"},
+		{"a volume handle that does not parse", dead(func(w *world) { w.Volumes[0].Spec.CSI.VolumeHandle = "vol pg" }), "DeadMachineHoldsVolume TaintNode DeletePod; UnreadableID"},
 	})
 }

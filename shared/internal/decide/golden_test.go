@@ -3,11 +3,14 @@ package decide
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -100,11 +103,12 @@ func describe(p plan.Plan) string {
 			fmt.Fprintln(&out, " ", strings.TrimSpace(fmt.Sprintln(action.Result, action.Type, action.Target, action.Detail)))
 		}
 	}
-	if len(p.Dying) > 0 {
-		fmt.Fprintln(&out, "wait for:", p.Dying)
-	}
-	if len(p.LookAgain) > 0 {
-		fmt.Fprintln(&out, "look again:", p.LookAgain)
+	for _, node := range slices.Sorted(maps.Keys(p.Requeue)) {
+		if at := p.Requeue[node].At; at.IsZero() {
+			fmt.Fprintln(&out, "requeue:", node)
+		} else {
+			fmt.Fprintln(&out, "requeue:", node, "at", at.Format(time.TimeOnly))
+		}
 	}
 	return out.String()
 }

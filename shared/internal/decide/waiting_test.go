@@ -68,11 +68,11 @@ func TestWaitingPods(t *testing.T) {
 		}, "Unexplained"},
 		{"another driver's volume", func(w *world) {
 			w.attachFails("a").Spec.Attacher, w.Volumes[0].Spec.CSI.Driver = "other.example", "other.example"
-		}, "Unexplained"},
+		}, "VolumeInUseElsewhere"},
 		{"the claim does not exist", func(w *world) {
 			w.unschedulable(`0/2 nodes are available: persistentvolumeclaim "pg" not found.`)
 			w.Claims, w.Volumes = nil, nil
-		}, "Unexplained"},
+		}, "ClaimMissing"},
 		{"it is the network that fails", func(w *world) {
 			w.podWaits()
 			w.podEvent("FailedCreatePodSandBox", time.Minute)
@@ -82,7 +82,7 @@ func TestWaitingPods(t *testing.T) {
 			w.Pods[0].Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue}}
 		}, ""},
 		{"it is gated", func(w *world) { w.unschedulable("").Status.Conditions[0].Reason = corev1.PodReasonSchedulingGated }, ""},
-		{"it does not finish terminating", func(w *world) { w.Pods[0].DeletionTimestamp = w.ago(10 * time.Minute) }, "Unexplained"},
+		{"it does not finish terminating", func(w *world) { w.Pods[0].DeletionTimestamp = w.ago(10 * time.Minute) }, "UnmountStuck"},
 		{"only a finalizer keeps it", func(w *world) {
 			w.Pods[0].DeletionTimestamp, w.Pods[0].DeletionGracePeriodSeconds = w.ago(10*time.Minute), new(int64)
 		}, ""},
@@ -94,7 +94,7 @@ func TestWaitingPods(t *testing.T) {
 		{"the same, for the first seconds of the next attach", func(w *world) {
 			w.attachFails("b").CreationTimestamp = *w.ago(5 * time.Second)
 			w.addAttachment("pg", "a").Status.Attached = true
-		}, "Unexplained"},
+		}, "VolumeInUseElsewhere"},
 		{"the other pod is shutting down", func(w *world) {
 			w.rival(5 * time.Minute)
 			w.Pods[0].DeletionTimestamp = w.ago(-5 * time.Minute)
@@ -108,7 +108,7 @@ func TestWaitingPods(t *testing.T) {
 		}, "AttachLimitReached"},
 		{"the driver is throttled", func(w *world) {
 			w.attachFails("a").Status.AttachError.Message = "code = ResourceExhausted desc = rate limit exceeded"
-		}, "Unexplained"},
+		}, "StorageLimitReached"},
 	})
 }
 
@@ -178,7 +178,7 @@ func TestDriverTimeouts(t *testing.T) {
 		{"a slow detach has ended between the reads", func(w *world) {
 			w.detachFails().Status.DetachError = nil
 			w.disk("vol-pg")
-			w.Unsettled = map[string]bool{"pg-on-a": true}
+			w.Changed = map[string]bool{"pg-on-a": true}
 		}, ""},
 		{"DNS is down, and nothing has failed yet", noDNS, ""},
 		{"DNS is down, and the cloud is at work on the detach", func(w *world) {

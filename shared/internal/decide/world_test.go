@@ -173,3 +173,12 @@ func (w *world) attachFails(node string) *storagev1.VolumeAttachment {
 	attachment.Status.AttachError = &storagev1.VolumeError{Time: *w.ago(time.Second), Message: "volume is attached"}
 	return attachment
 }
+
+// addCeph adds a database whose volume is no cloud's disk.
+func (w *world) addCeph(name, node string) *corev1.PersistentVolume {
+	w.addDatabase(name, node)
+	delete(w.cloud.Disks, providers.DiskID("vol-"+name))
+	pv := named(w.Volumes, "pv-"+name)
+	pv.Spec.CSI.Driver, named(w.Attachments, name+"-on-"+node).Spec.Attacher = "rbd.csi.ceph.com", "rbd.csi.ceph.com"
+	return pv
+}

@@ -13,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/unmoor/unmoor/internal/base/documents"
 	"github.com/unmoor/unmoor/shared/internal/state"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -22,50 +23,79 @@ type collection struct {
 	objects map[report.Object]metav1.Object
 	newest  time.Time
 	saved   []*state.Snapshot
-	// lenient passes over documents that are no Kubernetes objects, as a folder may hold.
-	lenient bool
+	tally   state.SchedulingTally
+	// needed counts the objects, whole or broken, of kinds that the rules read.
+	needed int
 }
+
+var (
+	errNoKind       = errors.New("this object has no kind; save all of the output of `kubectl get ... -o yaml`")
+	errPlainText    = errors.New("this is plain text, not a Kubernetes object in YAML or JSON")
+	errNothingFound = errors.New("found no Node, PersistentVolumeClaim, PersistentVolume or VolumeAttachment, and no Pod that uses one")
+)
 
 func newCollection() *collection { return &collection{objects: map[report.Object]metav1.Object{}} }
 
-// add takes one object as JSON. An item of a list such as PodList need not state its kind.
-func (c *collection) add(object []byte, listKind string) error {
+// add takes one object as JSON. An item of a list such as PodList need not state its type.
+// It returns a line for each field that had to be left out.
+func (c *collection) add(object []byte, list documents.Type) (leftOut []string, err error) {
 	var head struct {
 		metav1.TypeMeta
 		Metadata struct{ Name string }
-		Items    []json.RawMessage
+		Items    []struct{}
 	}
 	if bytes.Equal(object, []byte("null")) {
-		return nil
+		return nil, nil
 	}
 	_ = json.Unmarshal(object, &head) // a field of another type is left empty
-	head.Kind = cmp.Or(head.Kind, strings.TrimSuffix(listKind, "List"))
-	read, known := readers[head.GroupVersionKind().GroupKind().String()]
+	if head.Kind == "" {
+		head.APIVersion, head.Kind = cmp.Or(head.APIVersion, list.APIVersion), strings.TrimSuffix(list.Kind, "List")
+	}
+	read := readerOf(head.TypeMeta)
 	switch {
 	case head.Kind == snapshotKind && strings.HasPrefix(head.APIVersion, snapshotGroup):
-		snapshot, err := decodeSnapshot(object, head.APIVersion)
-		c.saved = append(c.saved, snapshot)
-		return err
+		return nil, c.addSnapshot(object, head.APIVersion)
 	case head.Kind == "List" && len(head.Items) > 0:
-		return errors.New("a List is inside a List; give each as a document of its own")
-	case head.Kind == "" && c.lenient:
-		return nil
+		return nil, errors.New("a List is inside a List; give each as a document of its own")
 	case head.Kind == "" && object[0] == '{':
-		return errors.New("this object has no kind; save all of the output of `kubectl get ... -o yaml`")
+		return nil, errNoKind
 	case head.Kind == "":
-		return errors.New("this is plain text, not a Kubernetes object in YAML or JSON")
-	case !known && head.APIVersion == "" && readers[head.Kind+".storage.k8s.io"] != nil:
-		read = readers[head.Kind+".storage.k8s.io"]
-	case !known:
-		return nil
+		return nil, errPlainText
+	case read == nil:
+		return nil, nil
 	}
-	if err := read(c, object); err != nil {
-		if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-			err = fmt.Errorf("%s holds a value of type %s, where Kubernetes has %s", wrong.Field, wrong.Value, wrong.Type.Kind())
+	c.needed++
+	if err = checkItems(object, maxItems); err == nil {
+		if err = read(c, object); err != nil {
+			leftOut, err = c.readWithoutBadFields(read, object, err)
 		}
-		return fmt.Errorf("%s: %w", strings.TrimSpace(head.Kind+" "+head.Metadata.Name), err)
 	}
-	return nil
+	name := strings.TrimSpace(head.Kind + " " + head.Metadata.Name)
+	for i, field := range leftOut {
+		leftOut[i] = name + ": " + field
+	}
+	return leftOut, about(name, err)
+}
+
+// readerOf returns nil for a kind that no rule reads. Without an apiVersion, the kind is taken to be Kubernetes' own.
+func readerOf(object metav1.TypeMeta) readFunc {
+	read := readers[object.GroupVersionKind().GroupKind().String()]
+	if read == nil && object.APIVersion == "" {
+		return readers[object.Kind+".storage.k8s.io"]
+	}
+	return read
+}
+
+func (c *collection) addSnapshot(object []byte, version string) error {
+	c.needed++
+	if err := checkItems(object, maxItems+len(object)/snapshotBytesPerItem); err != nil {
+		return fmt.Errorf("the snapshot is damaged: %w", err)
+	}
+	snapshot, err := decodeSnapshot(object, version)
+	if err == nil {
+		c.saved = append(c.saved, snapshot)
+	}
+	return err
 }
 
 func (c *collection) saw(times ...time.Time) {
@@ -101,9 +131,10 @@ func (c *collection) snapshot() (*state.Snapshot, error) {
 	}) {
 		file(s, c.objects[key])
 	}
-	if len(s.Nodes)+len(s.Pods)+len(s.Claims)+len(s.Volumes)+len(s.Attachments) == 0 {
-		return nil, errors.New("found no Node, PersistentVolumeClaim, PersistentVolume or VolumeAttachment, and no Pod that uses one")
+	if len(s.Nodes)+len(s.Pods)+len(s.Claims)+len(s.Volumes)+len(s.Attachments)+len(s.StatefulSets)+len(s.Deployments) == 0 {
+		return nil, errNothingFound
 	}
+	s.Scheduling = c.tally.Sum()
 	dropCurrentLeases(s)
 	return s, nil
 }

@@ -1,153 +1,174 @@
-// Package files reads a cluster from what people save and paste, and writes the
+// Package files reads a cluster from what people save, paste and attach, and writes the
 // snapshot file. Dumps are read a few objects at a time, and only what the rules read is kept.
 package files
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/unmoor/unmoor/internal/base/documents"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
-// The limits. A dump of 5,000 nodes with 150,000 pods is about 1.5 GiB.
-const (
-	maxInput = 8 << 30
-	// maxObject is ten times what etcd stores.
-	maxObject = 16 << 20
-	// maxSection bounds one kind's objects in a snapshot, where they are trimmed.
-	maxSection = 512 << 20
-	// maxDepth is also that of the JSON and YAML parsers.
-	maxDepth = 10_000
-)
+// loader is one call of Read.
+type loader struct {
+	into      *collection
+	documents documents.Reader
+	tally     tally
+	gaps      gaps
+}
 
-var (
-	errInputTooLarge  = fmt.Errorf("the input is larger than the limit of %d GiB", maxInput>>30)
-	errObjectTooLarge = fmt.Errorf("one object is larger than the limit of %d MiB", maxObject>>20)
-	errNotText        = errors.New("this is not text in UTF-8, or in UTF-16 with a byte-order mark; unpack it if it is an archive")
-)
-
-// Read takes files, folders, and "-" for stdin.
+// Read takes files, folders, archives, and "-" for stdin.
 func Read(paths []string, stdin io.Reader) (*state.Snapshot, error) {
-	sources, err := expand(paths)
-	if err != nil {
-		return nil, err
-	}
-	c := newCollection()
-	input := &budget{left: maxInput, exceeded: errInputTooLarge}
-	for _, source := range sources {
-		c.lenient = source.inFolder
-		if err := source.read(c, input, stdin); err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
+	l := &loader{into: newCollection(), documents: documents.Reader{LargeKind: snapshotKind}}
+	for _, path := range paths {
+		if err := l.readPath(path, stdin); err != nil {
+			return nil, err
 		}
 	}
-	snapshot, err := c.snapshot()
+	snapshot, err := l.into.snapshot()
+	if errors.Is(err, errNothingFound) {
+		err = l.gaps.explain(err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
+	}
+	if snapshot.FromFiles {
+		snapshot.Unread = l.gaps.unread()
 	}
 	return snapshot, nil
 }
 
-type source struct {
-	path     string
-	inFolder bool
-}
-
-func (s source) String() string {
-	if s.path == "-" {
-		return "stdin"
+func (l *loader) readPath(path string, stdin io.Reader) error {
+	if path == "-" {
+		return about("stdin", l.readStream("stdin", stdin))
 	}
-	return s.path
-}
-
-// expand adds up the sizes, to refuse too much before reading any.
-func expand(paths []string) (sources []source, err error) {
-	var total int64
-	for _, path := range paths {
-		if path == "-" {
-			sources = append(sources, source{path: path})
-			continue
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		}
-		if !info.IsDir() {
-			sources, total = append(sources, source{path: path}), total+info.Size()
-			continue
-		}
-		folder := os.DirFS(path)
-		err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-			switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-			case err != nil:
-				return err
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-				return nil
-			}
-			info, err := fs.Stat(folder, name)
-			if err == nil && info.Mode().IsRegular() {
-				sources, total = append(sources, source{filepath.Join(path, name), true}), total+info.Size()
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	if total > maxInput {
-		return nil, fmt.Errorf("%s: %w", strings.Join(paths, ", "), errInputTooLarge)
-	}
-	return sources, nil
-}
-
-func (s source) read(c *collection, input *budget, stdin io.Reader) error {
-	input.from = stdin
-	if s.path != "-" {
-		file, err := os.Open(s.path)
-		if err != nil {
-			return errors.Unwrap(err) // the path is added by the caller
-		}
-		defer file.Close()
-		input.from = file
-	}
-	const window = 64 << 10
-	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), window)
-	start, err := text.Peek(window)
-	switch trimmed := bytes.TrimSpace(start); {
-	case err != nil && !errors.Is(err, io.EOF):
+	file, err := os.Open(path)
+	if err != nil {
 		return err
-	case bytes.IndexByte(start, 0) >= 0:
-		return errNotText
-	case startsJSON.Match(trimmed):
-		return readJSON(text, c)
 	}
-	return readYAML(text, 0, c)
+	defer file.Close()
+	switch info, err := file.Stat(); {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return about(path, l.readFolder(path))
+	case info.Size() > maxInput-l.tally.total:
+		return about(path, errInputTooLarge)
+	case info.Mode().IsRegular() && isZip(file):
+		return about(path, l.readZip(path, file, info.Size()))
+	}
+	return about(path, l.readStream(path, file))
 }
 
-// budget is io.LimitedReader, but fails at its limit.
-type budget struct {
-	from     io.Reader
-	left     int64
-	exceeded error
+func about(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
-func (b *budget) Read(p []byte) (int, error) {
-	if b.left <= 0 {
-		return 0, b.exceeded
+// readText reads a file that the user named. A fault refuses it, unless it has code
+// fences: then it is a bug report or the like, whose prose and logs are expected not to parse.
+func (l *loader) readText(name string, file io.Reader) error {
+	// longestProse is how many lines, or faults, may pass before the first fence.
+	const longestProse = 5000
+	var (
+		first             error
+		firstLine, faults int
+		hasFence          bool
+	)
+	err := l.readObjects(name, file, func(d documents.Document, fault error) error {
+		hasFence = hasFence || d.Fenced
+		if fault != nil {
+			if faults++; first == nil {
+				first, firstLine = fault, d.Line
+			}
+			if d.Fenced || namesNeededKind(d) {
+				l.gaps.note(name, fault)
+			}
+		}
+		if first != nil && !hasFence && max(faults, d.Line-firstLine) > longestProse {
+			return first
+		}
+		return nil
+	})
+	if first != nil && !hasFence {
+		return first
 	}
-	n, err := b.from.Read(p[:min(int64(len(p)), b.left)])
-	b.left -= int64(n)
-	return n, err
+	return err
+}
+
+// readObjects adds a file's objects to the collection, and tells each how every document fared.
+func (l *loader) readObjects(name string, file io.Reader, each func(d documents.Document, fault error) error) error {
+	var untyped heldItems
+	add := func(d documents.Document) error {
+		fault := d.Err
+		if fault == nil && d.Part != documents.ListEnd {
+			var leftOut []string
+			if leftOut, fault = l.into.add(d.JSON, d.List); fault != nil {
+				fault = fmt.Errorf("line %d: %w", d.Line, fault)
+			}
+			for _, field := range leftOut {
+				l.gaps.note(name, fmt.Errorf("line %d: %s", d.Line, field))
+			}
+		}
+		if errors.Is(fault, errNoKind) && d.Part == documents.Item && d.List.Kind == "" && untyped.hold(d) {
+			return nil
+		}
+		return each(d, advise(d, fault))
+	}
+	return l.documents.Read(l.tally.parsing(file), func(d documents.Document) error {
+		if d.Part == documents.ListEnd {
+			for _, item := range untyped.release() {
+				item.Part, item.List = documents.Whole, d.List
+				if err := add(item); err != nil {
+					return err
+				}
+			}
+		}
+		return add(d)
+	})
+}
+
+// heldItems have no kind of their own, and wait for that of their List. With sorted keys, it follows them.
+type heldItems struct {
+	items []documents.Document
+	size  int
+}
+
+func (h *heldItems) hold(d documents.Document) bool {
+	const perItem = 1 << 10
+	if h.size += perItem + len(d.JSON); h.size > documents.MaxLargeField {
+		return false
+	}
+	d.Text = nil
+	h.items = append(h.items, d)
+	return true
+}
+
+func (h *heldItems) release() []documents.Document {
+	items := h.items
+	*h = heldItems{}
+	return items
+}
+
+var (
+	described = regexp.MustCompile(`^\s*Name:\s`)
+	tabulated = regexp.MustCompile(`^\s*(NAME|NAMESPACE|LAST SEEN)\s+[A-Z]`)
+)
+
+// advise words the fault anew if the text is another of kubectl's formats.
+func advise(d documents.Document, fault error) error {
+	switch {
+	case fault != nil && described.Match(d.Text):
+		return fmt.Errorf("line %d: this is the text of `kubectl describe`, which leaves out too much; use `kubectl get ... -o yaml`", d.Line)
+	case fault != nil && tabulated.Match(d.Text):
+		return fmt.Errorf("line %d: this is a table from `kubectl get`; add `-o yaml` to that command", d.Line)
+	}
+	return fault
 }

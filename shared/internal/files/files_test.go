@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/unmoor/unmoor/internal/base/documents"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
@@ -105,30 +106,41 @@ func TestEveryWayToSaveGivesTheSameSnapshot(t *testing.T) {
 	long := slices.Concat(objects[:1], filler, objects[1:2], filler, objects[2:])
 	typed := strings.NewReplacer(`"kind": "VolumeAttachment",`, "", `"apiVersion": "storage.k8s.io/v1",`, "").Replace(asJSON(objects[2]))
 	for name, input := range map[string]string{
-		"a List":                      list("", objects...),
-		"an indented List":            list("  ", objects...),
-		"a long List":                 list("", long...),
-		"a long, indented List":       list("  ", long...),
-		"a JSON List":                 asJSON(list("", objects...)),
-		"JSON objects":                asJSON(objects[0]) + asJSON(objects[1]) + asJSON(objects[2]),
-		"a JSON array":                "[" + asJSON(objects[0]) + "," + asJSON(objects[1]) + "," + asJSON(objects[2]) + "]",
-		"the API's own list":          asJSON(objects[0]) + asJSON(objects[1]) + `{"kind": "VolumeAttachmentList", "items": [` + typed + "]}",
-		"another order":               objects[2] + "---\n" + objects[0] + "---\n" + objects[1],
-		"appended with >>":            list("", objects[0]) + list("", objects[1]) + objects[2],
-		"empty documents and Lists":   "---\n# nothing\n---\n" + documents + "...\n---\napiVersion: v1\nitems: []\nkind: List\n---\n",
-		"CRLF":                        crlf(documents),
-		"a byte-order mark":           "\ufeff" + documents,
-		"joined files with marks":     "\ufeff" + strings.Join(objects, "\ufeff"),
-		"a mark before JSON":          "\ufeff" + asJSON(list("", objects...)),
-		"PowerShell":                  utf16(unicode.LittleEndian, list("", objects...)),
-		"PowerShell's JSON":           utf16(unicode.LittleEndian, asJSON(list("", objects...))),
-		"big-endian UTF-16":           utf16(unicode.BigEndian, documents),
-		"a paste with prompts":        "```yaml\n$ kubectl get node a -o yaml\n" + objects[0] + "me@box:~$ k get po -o json\n" + asJSON(objects[1]) + "```\n\n```\n" + objects[2] + "```",
-		"JSON, then YAML":             asJSON(objects[0]) + "---\n" + objects[1] + "---\n" + objects[2],
-		"unknown kinds and fields":    documents + "future: {ratio: 0.5, on: yes}\n---\napiVersion: longhorn.io/v1beta2\nkind: Node\nmetadata: {name: b}\nspec: []\n",
-		"times without quotes":        strings.ReplaceAll(documents, `"2026-01-01T03:00:00Z"`, "2026-01-01T03:00:00Z"),
-		"an older copy comes last":    documents + "---\n" + strings.NewReplacer(`"10"`, `"9"`, "Zürich", "Bern").Replace(objects[0]),
-		"anchors":                     strings.Replace(documents, "  labels:\n    city: Zürich", "  x: &base {city: Zürich}\n  labels:\n    <<: *base", 1),
+		"a List":                    list("", objects...),
+		"an indented List":          list("  ", objects...),
+		"a long List":               list("", long...),
+		"a long, indented List":     list("  ", long...),
+		"a JSON List":               asJSON(list("", objects...)),
+		"JSON objects":              asJSON(objects[0]) + asJSON(objects[1]) + asJSON(objects[2]),
+		"a JSON array":              "[" + asJSON(objects[0]) + "," + asJSON(objects[1]) + "," + asJSON(objects[2]) + "]",
+		"the API's own list":        asJSON(objects[0]) + asJSON(objects[1]) + `{"kind": "VolumeAttachmentList", "items": [` + typed + "]}",
+		"another order":             objects[2] + "---\n" + objects[0] + "---\n" + objects[1],
+		"appended with >>":          list("", objects[0]) + list("", objects[1]) + objects[2],
+		"empty documents and Lists": "---\n# nothing\n---\n" + documents + "...\n---\napiVersion: v1\nitems: []\nkind: List\n---\n",
+		"CRLF":                      crlf(documents),
+		"a byte-order mark":         "\ufeff" + documents,
+		"joined files with marks":   "\ufeff" + strings.Join(objects, "\ufeff"),
+		"a mark before JSON":        "\ufeff" + asJSON(list("", objects...)),
+		"PowerShell":                utf16(unicode.LittleEndian, list("", objects...)),
+		"PowerShell's JSON":         utf16(unicode.LittleEndian, asJSON(list("", objects...))),
+		"big-endian UTF-16":         utf16(unicode.BigEndian, documents),
+		"a paste with prompts":      "```yaml\n$ kubectl get node a -o yaml\n" + objects[0] + "me@box:~$ k get po -o json\n" + asJSON(objects[1]) + "```\n\n```\n" + objects[2] + "```",
+		"JSON, then YAML":           asJSON(objects[0]) + "---\n" + objects[1] + "---\n" + objects[2],
+		"unknown kinds and fields":  documents + "future: {ratio: 0.5, on: yes}\n---\napiVersion: longhorn.io/v1beta2\nkind: Node\nmetadata: {name: b}\nspec: []\n",
+		"times without quotes":      strings.ReplaceAll(documents, `"2026-01-01T03:00:00Z"`, "2026-01-01T03:00:00Z"),
+		"an older copy comes last":  documents + "---\n" + strings.NewReplacer(`"10"`, `"9"`, "Zürich", "Bern").Replace(objects[0]),
+		"anchors":                   strings.Replace(documents, "  labels:\n    city: Zürich", "  x: &base {city: Zürich}\n  labels:\n    <<: *base", 1),
+		"a bug report": "### What happened?\n\nThe pod: it hangs.\n\n---\n[] I have read the docs\n```yaml\n" + objects[0] + "```\nNote: see\nNote: also\n\n1. The pod:\n   ```json\n   " +
+			strings.ReplaceAll(asJSON(objects[1]), "\n", "\n   ") + "```\n2. And ```this```:\n   ~~~\n   " + strings.ReplaceAll(objects[2], "\n", "\n   ") + "~~~\nThanks!",
+		"a fence closed on the last line": "Help:\n```\n" + strings.TrimSpace(documents) + "```\nThanks: a: lot",
+		"a fence inside a string":         strings.Replace(documents, "      ---\n", "      ```\n", 1),
+		"kubectl's warnings":              "Warning: v1 Endpoints is deprecated\n" + asJSON(objects[0]) + "[root@box ~]# oc get po -o json\nI0101 03:00:00.1 1 request.go:7] Waited\n" + asJSON(objects[1]) + objects[2],
+		"cluster-info dump": asJSON(objects[0]) + "==== START logs for container c of pod db/pg ====\n{\"kind\": \"Node\", \"metadata\": {\"name\": \"b\"}}\n```\n" + strings.Repeat("x", 100_000) +
+			"==== END logs for container c of pod db/pg ====\n" + asJSON(objects[1]) + asJSON(objects[2]),
+		"a long typed List whose kind comes last": objects[0] + "---\n" + objects[1] + "---\n" + strings.NewReplacer("apiVersion: v1", "apiVersion: storage.k8s.io/v1", "kind: List", "kind: VolumeAttachmentList").Replace(
+			list("", slices.Repeat([]string{"metadata: {name: pg-on-a}\nspec: {nodeName: a}\nx: " + strings.Repeat("x", 100_000)}, 12)...)),
+		"bad values that no rule reads": strings.NewReplacer("status:\n", "status:\n  nodeInfo: {machineID: 00000000, bootID: 1}\n  images: [{sizeBytes: '***HIDDEN***'}]\n",
+			"  volumes:\n", "  overhead: {cpu: lots}\n  volumes:\n").Replace(documents),
 		"a snapshot":                  want,
 		"a snapshot from PowerShell":  utf16(unicode.LittleEndian, want),
 		"a snapshot turned into YAML": func() string { out, _ := yaml.JSONToYAML([]byte(want)); return string(out) }(),
@@ -151,6 +163,9 @@ func TestEveryWayToSaveGivesTheSameSnapshot(t *testing.T) {
 		}
 	}
 	snapshot, err := Read([]string{folder}, nil)
+	if err == nil {
+		snapshot.Unread = nil // counts the foreign files
+	}
 	if got := saved(t, snapshot, err); got != want {
 		t.Errorf("a folder gives\n%s", got)
 	}
@@ -163,19 +178,26 @@ func TestBadInputIsNamed(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                                "found no Node",
 		"apiVersion: v1\nkind: Service\n": "found no Node",
-		objects[0] + "---\nkind: Pod\n\tmetadata: x\n":                "stdin: line 15: broken YAML",
-		strings.Replace(long, "kind: List", "- a: b: c", 1):           "stdin: line 120003: broken YAML",
-		objects[0] + "---\nkind: Pod\nspec:\n  nodeName: [a]\n":       "line 14: Pod: spec.nodeName holds a value of type array, where Kubernetes has string",
-		"kind: Pod\nspec: {}\n":                                       "metadata.name is missing",
-		"metadata:\n  name: a\n":                                      "has no kind",
-		"  kind: Pod\n  kind: Node\n":                                 "put a line with --- between objects",
-		"Name:         pg-0\nNamespace:    db\nEvents:  <none>\n":     "line 1: this is the text of `kubectl describe`",
-		objects[0] + "$ kubectl describe pod\nName:  pg-0\n":          "line 14: this is the text of `kubectl describe`",
-		"NAME   READY   STATUS\npg-0   0/1     ContainerCreating\n":   "add `-o yaml`",
-		asJSON(objects[2]) + "---\na: b: c\n":                         "line 12: broken YAML",
-		"please help":                                                 "plain text",
-		"\x1f\x8b\x08\x00\x00":                                        "not text",
-		"k\x00i\x00n\x00d\x00":                                        "not text",
+		objects[0] + "---\nkind: Pod\n\tmetadata: x\n":               "stdin: line 15: broken YAML",
+		strings.Replace(long, "kind: List", "- a: b: c", 1):          "stdin: line 120003: broken YAML",
+		objects[0] + "---\nkind: Pod\nspec:\n  nodeName: [a]\n":      "line 14: Pod: spec.nodeName holds a value of type array, where Kubernetes has string",
+		"kind: Pod\nspec: {}\n":                                      "metadata.name is missing",
+		"metadata:\n  name: a\n":                                     "has no kind",
+		"  kind: Pod\n  kind: Node\n":                                "put a line with --- between objects",
+		"Name:         pg-0\nNamespace:    db\nEvents:  <none>\n":    "line 1: this is the text of `kubectl describe`",
+		objects[0] + "$ kubectl describe pod\nName:  pg-0\n":         "line 14: this is the text of `kubectl describe`",
+		"NAME   READY   STATUS\npg-0   0/1     ContainerCreating\n":  "add `-o yaml`",
+		asJSON(objects[2]) + "---\na: b: c\n":                        "line 12: broken YAML",
+		"Look:\n```\nName:  pg-0\nNamespace: db\n```\n":              "line 3: this is the text of `kubectl describe`",
+		"kind: Node\nmetadata: {name: a, creationTimestamp: noon}\n": "Node a: metadata.creationTimestamp: parsing time",
+		"kind: Node\nmetadata: {name: a}\nstatus: {nodeInfo: {machineID: 0}, conditions: [{type: Ready, status: True}]}":        "status.conditions.status holds a value of type bool",
+		"kind: Node\nmetadata: {name: a}\nstatus: {conditions: [{type: DiskPressure, lastHeartbeatTime: 2026-01-01 03:00:00}]}": "lastHeartbeatTime: parsing time",
+		"please help":          "plain text",
+		"\x1f\x8b\x08\x00\x00": "the archive is damaged",
+		"\xfd7zXZ\x00":         "xz -dc",
+		"PK\x03\x04":           "give its path",
+		"\x7fELF\x00":          "not text",
+		"k\x00i\x00n\x00d\x00": "not text",
 		"{\"items\": [\n{\"kind\": \"X\"},\n{\"kind\":\n\n oops}\n]}": "line 5: broken JSON",
 		"{\"items\": [\n{\"kind\": \"X\"},\n{\"kind\":":               "line 3: the JSON is cut short",
 		"{\"items\": [\n{\"kind\": \"X\"}":                            "line 2: the JSON is cut short",
@@ -215,7 +237,7 @@ func TestInputPastALimitIsNotReadToItsEnd(t *testing.T) {
 	for start, pattern := range map[string]string{"": "x", "a:\n": " - something long enough to make few lines\n", `{"a": "`: "x", `{"items": [{"a": [`: "1,"} {
 		rest := &endless{pattern: pattern}
 		_, err := Read([]string{"-"}, io.MultiReader(strings.NewReader(start), rest))
-		if err == nil || !strings.Contains(err.Error(), "limit of 16 MiB") || rest.read > 2*maxObject {
+		if err == nil || !strings.Contains(err.Error(), "limit of 16 MiB") || rest.read > 2*documents.MaxSize {
 			t.Errorf("%q: got %v after %d bytes", start, err, rest.read)
 		}
 	}
@@ -238,7 +260,7 @@ func TestLeasesAreAgedAgainstEachOther(t *testing.T) {
 	}
 }
 
-func TestOlderAndNewerKindsAreClues(t *testing.T) {
+func TestOlderAndNewerKindsAreDiagnostics(t *testing.T) {
 	snapshot, err := read(objects[0] + `---
 {apiVersion: v1, kind: Endpoints, metadata: {name: kube-dns, namespace: kube-system}, subsets: [{addresses: [{}, {}], notReadyAddresses: [{}]}]}
 ---

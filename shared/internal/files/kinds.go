@@ -15,8 +15,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/marks"
-	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
@@ -25,7 +25,7 @@ const namespaced, clusterWide = true, false
 // readers go by group too: storage systems have their own kinds called Node or VolumeAttachment.
 var readers = map[string]func(*collection, []byte) error{
 	"Node":                            reader(clusterWide, state.TrimNode),
-	"Pod":                             reader(namespaced, state.TrimPod),
+	"Pod":                             reader(namespaced, trimPod),
 	"PersistentVolume":                reader(clusterWide, state.TrimVolume),
 	"PersistentVolumeClaim":           reader(namespaced, state.TrimClaim),
 	"Event":                           reader(namespaced, state.TrimEvent),
@@ -33,6 +33,9 @@ var readers = map[string]func(*collection, []byte) error{
 	"Endpoints":                       reader(namespaced, trimEndpoints),
 	"EndpointSlice.discovery.k8s.io":  reader(namespaced, state.TrimDNSSlice),
 	"Deployment.apps":                 reader(namespaced, state.TrimDeployment),
+	"StatefulSet.apps":                reader(namespaced, state.TrimStatefulSet),
+	"StorageClass.storage.k8s.io":     reader(clusterWide, state.TrimClass),
+	"CSIDriver.storage.k8s.io":        reader(clusterWide, state.TrimDriver),
 	"Lease.coordination.k8s.io":       reader(namespaced, trimNodeLease),
 	"CSINode.storage.k8s.io":          reader(clusterWide, state.TrimCSINode),
 	"VolumeAttachment.storage.k8s.io": reader(clusterWide, state.TrimAttachment),
@@ -52,6 +55,7 @@ func reader[In, Out any](hasNamespace bool, trim func(*In) *Out) func(*collectio
 			meta.SetNamespace("")
 		}
 		c.saw(timesOf(meta)...)
+		c.tally.Add(object)
 		if trimmed := trim(object); trimmed != nil {
 			c.keep(any(trimmed).(metav1.Object))
 		}
@@ -59,12 +63,31 @@ func reader[In, Out any](hasNamespace bool, trim func(*In) *Out) func(*collectio
 	}
 }
 
+func trimPod(pod *corev1.Pod) *corev1.Pod {
+	if trimmed := state.TrimPod(pod); trimmed != nil {
+		return trimmed
+	}
+	return state.TrimPlugin(pod)
+}
+
 func file(s *state.Snapshot, object metav1.Object) {
 	switch object := object.(type) {
 	case *corev1.Node:
 		s.Nodes = append(s.Nodes, object)
 	case *corev1.Pod:
-		s.Pods = append(s.Pods, object)
+		plugin := state.HasRole(object, state.Registrar)
+		if plugin {
+			s.Plugins = append(s.Plugins, object)
+		}
+		if !plugin || state.HasRole(object, state.Attacher) || state.HasStorage(object) {
+			s.Pods = append(s.Pods, object)
+		}
+	case *appsv1.StatefulSet:
+		s.StatefulSets = append(s.StatefulSets, object)
+	case *storagev1.StorageClass:
+		s.Classes = append(s.Classes, object)
+	case *storagev1.CSIDriver:
+		s.Drivers = append(s.Drivers, object)
 	case *corev1.PersistentVolume:
 		s.Volumes = append(s.Volumes, object)
 	case *corev1.PersistentVolumeClaim:
@@ -108,7 +131,7 @@ func timesOf(meta metav1.Object) []time.Time {
 	case *eventsv1.Event:
 		times = append(times, state.LastSeen(asCoreEvent(object)))
 	case *coordinationv1.Lease:
-		times = append(times, proof.Heartbeat(nil, object))
+		times = append(times, safety.Heartbeat(nil, object))
 	case *storagev1.VolumeAttachment:
 		for _, failure := range []*storagev1.VolumeError{object.Status.AttachError, object.Status.DetachError} {
 			times = append(times, cmp.Or(failure, &storagev1.VolumeError{}).Time.Time)
@@ -120,7 +143,7 @@ func timesOf(meta metav1.Object) []time.Time {
 func asCoreEvent(event *eventsv1.Event) *corev1.Event {
 	core := &corev1.Event{
 		ObjectMeta: event.ObjectMeta, InvolvedObject: event.Regarding, Type: event.Type, Reason: event.Reason, Message: event.Note,
-		EventTime: event.EventTime, LastTimestamp: event.DeprecatedLastTimestamp,
+		Source: event.DeprecatedSource, ReportingController: event.ReportingController, EventTime: event.EventTime, LastTimestamp: event.DeprecatedLastTimestamp,
 	}
 	if event.Series != nil {
 		core.Series = &corev1.EventSeries{LastObservedTime: event.Series.LastObservedTime}
@@ -151,15 +174,15 @@ func trimNodeLease(lease *coordinationv1.Lease) *coordinationv1.Lease {
 func dropCurrentLeases(s *state.Snapshot) {
 	var newest time.Time
 	for _, lease := range s.Leases {
-		if renewed := proof.Heartbeat(nil, lease); renewed.After(newest) {
+		if renewed := safety.Heartbeat(nil, lease); renewed.After(newest) {
 			newest = renewed
 		}
 	}
 	unreachable := map[string]bool{}
 	for _, node := range s.Nodes {
-		unreachable[node.Name] = proof.ReadyCondition(node).Status == corev1.ConditionUnknown
+		unreachable[node.Name] = safety.ReadyCondition(node).Status == corev1.ConditionUnknown
 	}
 	s.Leases = slices.DeleteFunc(s.Leases, func(lease *coordinationv1.Lease) bool {
-		return !unreachable[lease.Name] && newest.Sub(proof.Heartbeat(nil, lease)) <= marks.MissedHeartbeat
+		return !unreachable[lease.Name] && newest.Sub(safety.Heartbeat(nil, lease)) <= wellknown.MissedHeartbeat
 	})
 }

@@ -40,7 +40,8 @@ func decodeSnapshot(data []byte, version string) (*state.Snapshot, error) {
 	case s.Time.IsZero():
 		return nil, errors.New("the snapshot is damaged: it has no time")
 	case hasNull(s.Nodes), hasNull(s.Leases), hasNull(s.CSINodes), hasNull(s.Attachments), hasNull(s.Volumes), hasNull(s.Claims), hasNull(s.Pods),
-		hasNull(s.OwnLeases), hasNull(s.Events), hasNull(s.Deployments), hasNull(s.DNS), hasNull(slices.Collect(maps.Values(s.Clouds))):
+		hasNull(s.OwnLeases), hasNull(s.Events), hasNull(s.Deployments), hasNull(s.DNS),
+		hasNull(s.StatefulSets), hasNull(s.Classes), hasNull(s.Drivers), hasNull(s.Plugins), hasNull(slices.Collect(maps.Values(s.Clouds))):
 		return nil, errors.New("the snapshot is damaged: it has null in place of an object")
 	}
 	return s, nil

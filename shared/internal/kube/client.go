@@ -3,8 +3,6 @@
 package kube
 
 import (
-	"context"
-
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,12 +11,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/unmoor/unmoor/internal/marks"
-	"github.com/unmoor/unmoor/shared/internal/state"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
 // Client hands out the resources that the engine uses.
-type Client struct{ API kubernetes.Interface }
+type Client struct {
+	API   kubernetes.Interface
+	Clock *Clock
+}
+
+// New does no I/O.
+func New(api kubernetes.Interface) Client { return Client{API: api, Clock: &Clock{api: api}} }
 
 func (c Client) Nodes() Resource[corev1.Node] { return newResource("nodes", c.API.CoreV1().Nodes()) }
 
@@ -27,7 +30,7 @@ func (c Client) NodeLeases() Resource[coordinationv1.Lease] {
 }
 
 func (c Client) OwnLeases() Resource[coordinationv1.Lease] {
-	return newResource("leases in "+marks.Namespace, c.API.CoordinationV1().Leases(marks.Namespace))
+	return newResource("leases in "+wellknown.Namespace, c.API.CoordinationV1().Leases(wellknown.Namespace))
 }
 
 func (c Client) CSINodes() Resource[storagev1.CSINode] {
@@ -63,17 +66,5 @@ func (c Client) SystemEndpointSlices() Resource[discoveryv1.EndpointSlice] {
 }
 
 func (c Client) ConfigMaps() Resource[corev1.ConfigMap] {
-	return newResource("configmaps in "+marks.Namespace, c.API.CoreV1().ConfigMaps(marks.Namespace))
-}
-
-// Settings reads the pause. With an error, the result holds repairs too.
-func (c Client) Settings(ctx context.Context) (state.Settings, error) {
-	configMap, err := c.ConfigMaps().Get(ctx, marks.SettingsName)
-	switch {
-	case err != nil:
-		return state.Settings{Error: err.Error()}, err
-	case configMap == nil:
-		return state.Settings{}, nil
-	}
-	return state.SettingsFrom(configMap), nil
+	return newResource("configmaps in "+wellknown.Namespace, c.API.CoreV1().ConfigMaps(wellknown.Namespace))
 }

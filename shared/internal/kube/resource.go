@@ -25,6 +25,8 @@ type Resource[T any] struct {
 	name string
 	api  objectAPI[T]
 	list pager.ListPageFunc
+	// seen, if set, saves the first read of an Update or a DeleteIf.
+	seen *T
 }
 
 type objectAPI[T any] interface {
@@ -76,6 +78,13 @@ func (r Resource[T]) List(ctx context.Context, options metav1.ListOptions, trim 
 func (r Resource[T]) Create(ctx context.Context, object *T) (*T, error) {
 	created, err := r.api.Create(ctx, object, metav1.CreateOptions{})
 	return created, explain("create", r.name, err)
+}
+
+// From starts the next Update or DeleteIf from an object that has been read already.
+// A permit is short, and should be spent on the write.
+func (r Resource[T]) From(seen *T) Resource[T] {
+	r.seen = seen
+	return r
 }
 
 // Update patches the very version that change saw, and starts again if another
@@ -134,9 +143,14 @@ func (r Resource[T]) DeleteIf(ctx context.Context, name string, uid types.UID, c
 		if err := check(current); err != nil {
 			return err
 		}
-		meta := any(current).(metav1.Object)
-		return r.delete(ctx, name, metav1.Preconditions{UID: new(meta.GetUID()), ResourceVersion: new(meta.GetResourceVersion())})
+		return r.DeleteVersion(ctx, current)
 	})
+}
+
+// DeleteVersion fails with a conflict unless seen is the current version.
+func (r Resource[T]) DeleteVersion(ctx context.Context, seen *T) error {
+	meta := any(seen).(metav1.Object)
+	return r.delete(ctx, meta.GetName(), metav1.Preconditions{UID: new(meta.GetUID()), ResourceVersion: new(meta.GetResourceVersion())})
 }
 
 func (r Resource[T]) delete(ctx context.Context, name string, preconditions metav1.Preconditions) error {
@@ -151,7 +165,13 @@ func (r Resource[T]) withCurrent(ctx context.Context, name string, uid types.UID
 	backoff := retry.DefaultRetry
 	backoff.Steps = 10
 	return retry.RetryOnConflict(backoff, func() error {
-		current, err := r.Get(ctx, name)
+		var current *T
+		var err error
+		if r.seen != nil {
+			current, r.seen = any(any(r.seen).(runtime.Object).DeepCopyObject()).(*T), nil
+		} else {
+			current, err = r.Get(ctx, name)
+		}
 		switch {
 		case err != nil:
 			return err

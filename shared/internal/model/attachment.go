@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unmoor/unmoor/shared/internal/plan"
-	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 )
 
 // Deleting reports whether Kubernetes has asked for the detach.
@@ -38,19 +37,30 @@ func (a *Attachment) Released() bool {
 
 // Stuck reports whether the driver has failed to detach, or has had its time.
 func (c *Cluster) Stuck(a *Attachment) bool {
-	return a.Deleting() && !a.Released() && (a.Status.DetachError != nil || c.Age(a.DeletionTimestamp.Time) > plan.DriverPatience)
+	return a.Deleting() && !a.Released() && safety.DriverHadTurn(a.VolumeAttachment, c.Provider(a.Cloud).Traits(), c.Snapshot.Time)
 }
 
-// Holding is the question whether the attachment's disk is off its machine.
-func (c *Cluster) Holding(a *Attachment) proof.Holding {
-	holding := proof.Holding{Cloud: a.Cloud, Disk: a.Disk().ID, Machines: a.Targets()}
+// DetachCheck is the question whether the attachment's disk is off its machine.
+func (c *Cluster) DetachCheck(a *Attachment) safety.DetachCheck {
+	check := safety.DetachCheck{Cloud: a.Cloud, Disk: a.Disk().ID, Machines: a.Targets()}
+	if provider := c.Provider(a.Cloud); provider != nil {
+		check.FreedUnseen = provider.Traits().FreesDisksUnseen
+	}
+	if a.Machine.isName() && len(a.Node.BadIDs) == 0 {
+		check.Others = c.nextMachines(a)
+	}
 	disk, _ := c.Disk(a.Disk())
-	if holding.Missing = disk.NotFound; holding.Missing || holding.Disk == "" {
-		for _, other := range a.Node.Attachments {
-			if other != a && other.Cloud == a.Cloud {
-				holding.Neighbours = appendNew(holding.Neighbours, other.Disk().ID)
-			}
+	if check.Missing = disk.NotFound; !check.Missing && check.Disk != "" {
+		return check
+	}
+	for _, other := range a.Node.Attachments {
+		if other == a || other.Cloud != a.Cloud {
+			continue
+		}
+		check.Neighbours = appendNew(check.Neighbours, other.Disk().ID)
+		if other.Status.Attached {
+			check.AttachedNeighbours = appendNew(check.AttachedNeighbours, other.Disk().ID)
 		}
 	}
-	return holding
+	return check
 }

@@ -10,17 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/unmoor/unmoor/internal/marks"
-	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
 
 type builder struct {
 	*Cluster
-	claims map[types.NamespacedName]*corev1.PersistentVolumeClaim
-	// byPV holds nil for a PV that is no known cloud's disk.
-	byPV   map[string]*Volume
-	inline map[DiskRef]*Volume
+	inline map[DiskRef]*Storage
 }
 
 // Build links the snapshot. Where a cloud was read, ids are those that it
@@ -34,16 +31,12 @@ func Build(snapshot *state.Snapshot, catalog Catalog) *Cluster {
 			registeredOn:  map[MachineRef][]*Node{},
 			recorded:      map[MachineRef]bool{},
 			attachmentsOf: map[DiskRef][]*Attachment{},
+			storage:       newStorageIndex(snapshot),
 		},
-		claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
-		byPV:   map[string]*Volume{},
-		inline: map[DiskRef]*Volume{},
+		inline: map[DiskRef]*Storage{},
 	}
 	for _, node := range snapshot.Nodes {
 		b.addNode(node)
-	}
-	for _, claim := range snapshot.Claims {
-		b.claims[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] = claim
 	}
 	for _, pv := range byName(snapshot.Volumes) {
 		b.addPV(pv)
@@ -54,6 +47,7 @@ func Build(snapshot *state.Snapshot, catalog Catalog) *Cluster {
 	for _, pod := range byName(snapshot.Pods) {
 		b.addPod(pod)
 	}
+	b.addFences()
 	for _, csiNode := range snapshot.CSINodes {
 		b.node(csiNode.Name).CSINode = csiNode
 	}
@@ -65,6 +59,7 @@ func Build(snapshot *state.Snapshot, catalog Catalog) *Cluster {
 	for _, name := range slices.Sorted(maps.Keys(b.nodes)) {
 		b.finishNode(b.nodes[name])
 	}
+	b.storage.sort()
 	return b.Cluster
 }
 
@@ -83,7 +78,7 @@ func (b builder) node(name string) *Node {
 
 func (b builder) addNode(object *corev1.Node) {
 	node := b.node(object.Name)
-	if node.Deleted = marks.IsPlaceholder(object); node.Deleted {
+	if node.Deleted = wellknown.IsPlaceholder(object); node.Deleted {
 		node.Placeholder = object
 	} else {
 		node.Object = object
@@ -105,29 +100,31 @@ func (b builder) newVolume(pv *corev1.PersistentVolume) *Volume {
 	return &Volume{Disk: ref}
 }
 
-func (b builder) addPV(pv *corev1.PersistentVolume) {
-	volume := b.newVolume(pv)
-	if b.byPV[pv.Name] = volume; volume == nil {
-		return
-	}
-	volume.PV = pv
-	if ref := pv.Spec.ClaimRef; ref != nil {
-		volume.Claim = b.claims[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}]
-	}
-	if holder, noted := state.NotedHolder(pv); noted {
-		b.recorded[MachineRef{volume.Disk.Cloud, holder}] = true
-	}
+func (b builder) addVolume(s *Storage, volume *Volume) {
+	volume.Storage, s.Volume, b.storage.ByDisk[volume.Disk.String()] = s, volume, s
 	b.Volumes = append(b.Volumes, volume)
 }
 
-func (b builder) inlineVolume(pv *corev1.PersistentVolume) *Volume {
+func (b builder) addPV(pv *corev1.PersistentVolume) {
+	volume := b.newVolume(pv)
+	if volume == nil {
+		return
+	}
+	b.addVolume(b.storage.ofPV(pv.Name), volume)
+	if holder, noted := state.NotedHolder(pv); noted {
+		b.recorded[MachineRef{volume.Disk.Cloud, holder}] = true
+	}
+}
+
+// inlineStorage returns nil for a volume that is no known cloud's disk.
+func (b builder) inlineStorage(pv *corev1.PersistentVolume) *Storage {
 	volume := b.newVolume(pv)
 	if volume == nil {
 		return nil
 	}
 	if b.inline[volume.Disk] == nil {
-		b.inline[volume.Disk] = volume
-		b.Volumes = append(b.Volumes, volume)
+		b.inline[volume.Disk] = b.storage.add(&Storage{})
+		b.addVolume(b.inline[volume.Disk], volume)
 	}
 	return b.inline[volume.Disk]
 }
@@ -135,14 +132,20 @@ func (b builder) inlineVolume(pv *corev1.PersistentVolume) *Volume {
 func (b builder) addAttachment(object *storagev1.VolumeAttachment) {
 	node := b.node(object.Spec.NodeName)
 	attachment := &Attachment{VolumeAttachment: object, Cloud: b.CloudOf(object.Spec.Attacher), Node: node}
+	var s *Storage
 	volumeRead := false
 	if source := object.Spec.Source; source.PersistentVolumeName != nil {
-		attachment.Volume, volumeRead = b.byPV[*source.PersistentVolumeName]
+		s = b.storage.ofPV(*source.PersistentVolumeName)
+		volumeRead = s.PV != nil
 	} else if source.InlineVolumeSpec != nil {
-		attachment.Volume, volumeRead = b.inlineVolume(&corev1.PersistentVolume{Spec: *source.InlineVolumeSpec}), true
+		s, volumeRead = b.inlineStorage(&corev1.PersistentVolume{Spec: *source.InlineVolumeSpec}), true
+	}
+	if s != nil {
+		b.storage.attach(s, object)
+		attachment.Volume = s.Volume
 	}
 	if attachment.Cloud == "" || volumeRead && attachment.Volume == nil {
-		node.OtherDrivers = appendNew(node.OtherDrivers, object.Spec.Attacher)
+		node.OtherAttachments = append(node.OtherAttachments, object)
 		return
 	}
 	attachment.Machine = b.machine(node)(b.NodeID(object.Spec.Attacher, object.Annotations[state.AttachmentIDAnnotation]))
@@ -159,6 +162,7 @@ func (b builder) machine(node *Node) func(MachineRef, error) MachineRef {
 		if err != nil {
 			node.BadIDs = appendNew(node.BadIDs, err.Error())
 		}
+		node.hasID = node.hasID || ref.Known() && !ref.isName()
 		if machine, read := b.Machine(ref); read && machine.ID != "" {
 			ref.ID = machine.ID
 		}
@@ -176,25 +180,19 @@ func (b builder) addPod(object *corev1.Pod) {
 		pod.Node.Pods = append(pod.Node.Pods, pod)
 	}
 	for _, name := range state.ClaimNames(object) {
-		if claim := b.claims[types.NamespacedName{Namespace: object.Namespace, Name: name}]; claim != nil {
-			pod.Claims = appendNew(pod.Claims, claim)
-			pod.Volumes = appendNew(pod.Volumes, b.byPV[claim.Spec.VolumeName])
-		}
+		b.storage.use(b.storage.ofClaim(types.NamespacedName{Namespace: object.Namespace, Name: name}), pod)
 	}
 	for i := range object.Spec.Volumes {
 		if pv := inlineAsPV(object, &object.Spec.Volumes[i]); pv != nil {
-			pod.Volumes = appendNew(pod.Volumes, b.inlineVolume(pv))
+			b.storage.use(b.inlineStorage(pv), pod)
 		}
-	}
-	for _, volume := range pod.Volumes {
-		volume.Pods = append(volume.Pods, pod)
 	}
 	b.Pods = append(b.Pods, pod)
 }
 
 func (b builder) finishNode(node *Node) {
 	b.Nodes = append(b.Nodes, node)
-	node.Heartbeat = proof.Heartbeat(node.Object, node.Lease)
+	node.Heartbeat = safety.Heartbeat(node.Object, node.Lease)
 	take := b.machine(node)
 	var ids map[string]string
 	if node.CSINode != nil {

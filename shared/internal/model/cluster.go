@@ -5,7 +5,6 @@ package model
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -24,6 +23,9 @@ type Cluster struct {
 	// Volumes are those of known clouds.
 	Volumes []*Volume
 	Pods    []*Pod
+	// Fences are the stored ones, unless FencesErr says why they cannot be read.
+	Fences    state.Fences
+	FencesErr error
 
 	nodes map[string]*Node
 	// registeredOn holds the registered nodes whose own ids name a machine.
@@ -32,8 +34,7 @@ type Cluster struct {
 	recorded      map[MachineRef]bool
 	attachmentsOf map[DiskRef][]*Attachment
 
-	storage     *StorageIndex
-	storageOnce sync.Once
+	storage *StorageIndex
 }
 
 // Node is a name that a Node has or had.
@@ -46,28 +47,32 @@ type Node struct {
 	Placeholder *corev1.Node
 	Lease       *coordinationv1.Lease
 	CSINode     *storagev1.CSINode
-	Heartbeat   time.Time
+	// Fence is the record of the node's latest fence, if any.
+	Fence *state.Fence
+	// Heartbeat is as safety.Heartbeat gives it.
+	Heartbeat time.Time
 
 	ProviderID MachineRef
 	CSIIDs     []MachineRef
 	// BadIDs says which of the node's ids do not parse.
 	BadIDs []string
 
-	// Attachments are those of known clouds; OtherDrivers have the rest.
-	Attachments  []*Attachment
-	OtherDrivers []string
-	Pods         []*Pod
+	// hasID is false if the cloud can only be asked for the machine by its name.
+	hasID bool
+
+	// Attachments are those of known clouds, and OtherAttachments the rest.
+	Attachments      []*Attachment
+	OtherAttachments []*storagev1.VolumeAttachment
+	Pods             []*Pod
 }
 
-// Volume is a PV, or a disk that pods name inline.
+// Volume is the Storage that is a known cloud's disk: a PV, or a disk that pods name inline.
 type Volume struct {
-	// PV is nil for an inline volume.
-	PV *corev1.PersistentVolume
+	*Storage
 	// Disk has no ID if BadID says why.
-	Disk        DiskRef
-	BadID       string
-	Claim       *corev1.PersistentVolumeClaim
-	Pods        []*Pod
+	Disk  DiskRef
+	BadID string
+	// Attachments are the Storage's, with their ids resolved.
 	Attachments []*Attachment
 }
 
@@ -86,8 +91,8 @@ type Attachment struct {
 type Pod struct {
 	*corev1.Pod
 	// Node is nil until the pod is scheduled.
-	Node    *Node
-	Claims  []*corev1.PersistentVolumeClaim
+	Node *Node
+	// Volumes are those of its Storage that are a known cloud's disks.
 	Volumes []*Volume
 }
 

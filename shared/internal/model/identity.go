@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
@@ -92,34 +94,22 @@ func (c *Cluster) Conflicted(node *Node) bool {
 	return len(node.OwnIDs()) > 1 || len(c.Sharers(node)) > 0
 }
 
-// RecordedOn lists the disks that Kubernetes records on the node's machine.
-func (n *Node) RecordedOn(machine MachineRef) []providers.DiskID {
-	var disks []providers.DiskID
-	for _, attachment := range n.Attachments {
-		if disk := attachment.Disk(); disk.Cloud == machine.Cloud {
-			disks = appendNew(disks, disk.ID)
-		}
-	}
-	return disks
-}
-
 // TiedTo reports whether something beside the CSI id ties a registered
 // node to its machine: that id alone is known to be wrong behind NAT.
 func (c *Cluster) TiedTo(node *Node, ref MachineRef) bool {
 	if node.Object == nil || node.ProviderID.Known() {
 		return true
 	}
-	machine, _ := c.Machine(ref)
-	for _, address := range node.Object.Status.Addresses {
-		if slices.Contains(machine.Addresses, address.Address) {
-			return true
-		}
-	}
-	if strings.EqualFold(machine.Name, node.Name) || ref.ID == providers.MachineNamed(node.Name) {
-		return true
-	}
 	// A machine that is gone has no name or address left.
-	return machine.State != providers.Stopped && node.RanOn(ref)
+	machine, _ := c.Machine(ref)
+	return c.Resembles(node, ref) || machine.State != providers.Stopped && node.RanOn(ref)
+}
+
+// Resembles reports whether the machine has the node's name or one of its addresses.
+func (c *Cluster) Resembles(node *Node, ref MachineRef) bool {
+	machine, _ := c.Machine(ref)
+	return strings.EqualFold(machine.Name, node.Name) || ref.ID == providers.MachineNamed(node.Name) ||
+		node.Object != nil && slices.ContainsFunc(node.Object.Status.Addresses, func(a corev1.NodeAddress) bool { return slices.Contains(machine.Addresses, a.Address) })
 }
 
 // RanOn reports whether a pod ran here on a disk attached under that id, which
@@ -127,6 +117,6 @@ func (c *Cluster) TiedTo(node *Node, ref MachineRef) bool {
 func (n *Node) RanOn(ref MachineRef) bool {
 	return slices.ContainsFunc(n.Attachments, func(a *Attachment) bool {
 		return a.Machine == ref && a.Status.Attached && a.Volume != nil &&
-			slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == n && state.Started(pod.Pod) })
+			slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == n && state.SurelyStarted(pod.Pod) })
 	})
 }

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	translation "k8s.io/csi-translation-lib"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -86,13 +86,17 @@ func (c Catalog) ProviderID(providerID string) (MachineRef, error) {
 	return MachineRef{}, nil
 }
 
-// NodeID returns no machine, and no error, for a driver that is not known.
+// NodeID returns no machine, and no error, for a driver that is not known, or a
+// machine that its provider leaves alone.
 func (c Catalog) NodeID(driver, nodeID string) (MachineRef, error) {
 	cloud := c.byDriver[driver]
 	if cloud == "" || nodeID == "" {
 		return MachineRef{}, nil
 	}
 	id, err := c.byName[cloud].ParseNodeID(nodeID)
+	if errors.Is(err, providers.ErrNotMine) {
+		return MachineRef{}, nil
+	}
 	if err != nil {
 		return MachineRef{}, fmt.Errorf("node id %q of %s: %w", nodeID, driver, err)
 	}
@@ -141,13 +145,13 @@ func inlineAsPV(pod *corev1.Pod, volume *corev1.Volume) *corev1.PersistentVolume
 
 // annotatedNodeIDs reads the copy of the CSINode's ids that the kubelet keeps on the Node.
 func annotatedNodeIDs(node *corev1.Node) (map[string]string, error) {
-	value := node.Annotations[marks.NodeIDsAnnotation]
+	value := node.Annotations[wellknown.NodeIDsAnnotation]
 	if value == "" {
 		return nil, nil
 	}
 	var ids map[string]string
 	if err := json.Unmarshal([]byte(value), &ids); err != nil {
-		return nil, fmt.Errorf("annotation %s: %w", marks.NodeIDsAnnotation, err)
+		return nil, fmt.Errorf("annotation %s: %w", wellknown.NodeIDsAnnotation, err)
 	}
 	return ids, nil
 }

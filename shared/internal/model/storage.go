@@ -36,21 +36,22 @@ type StorageIndex struct {
 	ByPod        map[*Pod][]*Storage
 }
 
-// Storage builds the index when it is first needed, which it is not in a healthy cluster's sweep.
-func (c *Cluster) Storage() *StorageIndex {
-	c.storageOnce.Do(func() {
-		x := &StorageIndex{
-			ByClaim: map[types.NamespacedName]*Storage{}, ByPV: map[string]*Storage{}, ByAttachment: map[string]*Storage{},
-			ByDisk: map[string]*Storage{}, ByPod: map[*Pod][]*Storage{},
-		}
-		x.addVolumes(c)
-		x.addUsers(c)
-		slices.SortStableFunc(x.All, func(a, b *Storage) int {
-			return cmp.Or(cmp.Compare(a.ClaimName.Namespace, b.ClaimName.Namespace), cmp.Compare(a.ClaimName.Name, b.ClaimName.Name), cmp.Compare(a.PVName, b.PVName))
-		})
-		c.storage = x
+// Storage is the one graph of the cluster's volumes, whatever their driver.
+func (c *Cluster) Storage() *StorageIndex { return c.storage }
+
+func newStorageIndex(snapshot *state.Snapshot) *StorageIndex {
+	x := &StorageIndex{
+		ByClaim: map[types.NamespacedName]*Storage{}, ByPV: map[string]*Storage{}, ByAttachment: map[string]*Storage{},
+		ByDisk: map[string]*Storage{}, ByPod: map[*Pod][]*Storage{},
+	}
+	x.addVolumes(snapshot)
+	return x
+}
+
+func (x *StorageIndex) sort() {
+	slices.SortStableFunc(x.All, func(a, b *Storage) int {
+		return cmp.Or(cmp.Compare(a.ClaimName.Namespace, b.ClaimName.Namespace), cmp.Compare(a.ClaimName.Name, b.ClaimName.Name), cmp.Compare(a.PVName, b.PVName))
 	})
-	return c.storage
 }
 
 func (x *StorageIndex) add(s *Storage) *Storage {
@@ -65,8 +66,8 @@ func (x *StorageIndex) ofPV(name string) *Storage {
 	return x.ByPV[name]
 }
 
-func (x *StorageIndex) addVolumes(c *Cluster) {
-	for _, claim := range byName(c.Snapshot.Claims) {
+func (x *StorageIndex) addVolumes(snapshot *state.Snapshot) {
+	for _, claim := range byName(snapshot.Claims) {
 		var s *Storage
 		if pv := claim.Spec.VolumeName; pv != "" && x.ByPV[pv] == nil {
 			s = x.ofPV(pv)
@@ -76,7 +77,7 @@ func (x *StorageIndex) addVolumes(c *Cluster) {
 		s.Claim, s.ClaimName = claim, types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}
 		x.ByClaim[s.ClaimName] = s
 	}
-	for _, pv := range byName(c.Snapshot.Volumes) {
+	for _, pv := range byName(snapshot.Volumes) {
 		s := x.ofPV(pv.Name)
 		s.PV = pv
 		if ref := pv.Spec.ClaimRef; ref != nil && s.Claim == nil && pv.Status.Phase == corev1.VolumeBound {
@@ -85,43 +86,23 @@ func (x *StorageIndex) addVolumes(c *Cluster) {
 			}
 		}
 	}
-	for _, volume := range c.Volumes {
-		var s *Storage
-		if volume.PV != nil {
-			s = x.ofPV(volume.PV.Name)
-		} else {
-			s = x.add(&Storage{Pods: volume.Pods})
-			for _, attachment := range volume.Attachments {
-				x.attach(s, attachment.VolumeAttachment)
-			}
-			for _, pod := range volume.Pods {
-				x.ByPod[pod] = append(x.ByPod[pod], s)
-			}
-		}
-		s.Volume, x.ByDisk[volume.Disk.String()] = volume, s
+}
+
+func (x *StorageIndex) ofClaim(name types.NamespacedName) *Storage {
+	if x.ByClaim[name] == nil {
+		x.ByClaim[name] = x.add(&Storage{ClaimName: name})
 	}
+	return x.ByClaim[name]
 }
 
 func (x *StorageIndex) attach(s *Storage, attachment *storagev1.VolumeAttachment) {
 	s.Attachments, x.ByAttachment[attachment.Name] = append(s.Attachments, attachment), s
 }
 
-func (x *StorageIndex) addUsers(c *Cluster) {
-	for _, attachment := range byName(c.Snapshot.Attachments) {
-		if pv := attachment.Spec.Source.PersistentVolumeName; pv != nil {
-			x.attach(x.ofPV(*pv), attachment)
-		}
-	}
-	for _, pod := range c.Pods {
-		for _, claim := range state.ClaimNames(pod.Pod) {
-			name := types.NamespacedName{Namespace: pod.Namespace, Name: claim}
-			if x.ByClaim[name] == nil {
-				x.ByClaim[name] = x.add(&Storage{ClaimName: name})
-			}
-			if s := x.ByClaim[name]; !slices.Contains(x.ByPod[pod], s) {
-				s.Pods, x.ByPod[pod] = append(s.Pods, pod), append(x.ByPod[pod], s)
-			}
-		}
+func (x *StorageIndex) use(s *Storage, pod *Pod) {
+	if s != nil && !slices.Contains(x.ByPod[pod], s) {
+		s.Pods, x.ByPod[pod] = append(s.Pods, pod), append(x.ByPod[pod], s)
+		pod.Volumes = appendNew(pod.Volumes, s.Volume)
 	}
 }
 
@@ -152,4 +133,31 @@ func (s *Storage) OneNodeOnly() bool {
 		modes = s.Claim.Spec.AccessModes
 	}
 	return len(modes) > 0 && !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany)
+}
+
+// Driver is the volume's CSI driver, or empty for any other kind of volume.
+func (s *Storage) Driver() string {
+	if s.PV == nil || s.PV.Spec.CSI == nil {
+		return ""
+	}
+	return s.PV.Spec.CSI.Driver
+}
+
+// LocalTo reports whether the volume's data is on the node itself: it is a local or
+// hostPath volume, or its driver has pinned it to that one node.
+func (s *Storage) LocalTo(node *Node) bool {
+	switch {
+	case s.PV == nil || s.Volume != nil:
+		return false
+	case s.PV.Spec.Local != nil || s.PV.Spec.HostPath != nil:
+		return true
+	case s.PV.Spec.NodeAffinity == nil || s.PV.Spec.NodeAffinity.Required == nil:
+		return false
+	}
+	namesNode := func(r corev1.NodeSelectorRequirement) bool {
+		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || r.Values[0] == node.Name ||
+			node.Object != nil && r.Values[0] == node.Object.Labels[corev1.LabelHostname])
+	}
+	terms := s.PV.Spec.NodeAffinity.Required.NodeSelectorTerms
+	return len(terms) == 1 && slices.ContainsFunc(slices.Concat(terms[0].MatchExpressions, terms[0].MatchFields), namesNode)
 }

@@ -1,30 +1,22 @@
 package model
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
-	"github.com/unmoor/unmoor/shared/internal/proof"
+	"github.com/unmoor/unmoor/shared/internal/safety"
 )
 
-const (
-	// stoppedSilence is long enough that a power cycle moves nothing.
-	stoppedSilence = 30 * time.Second
-	// clockSlack allows for a kubelet's clock being a little ahead of ours.
-	clockSlack = time.Second
-)
+// NodeState is what the cloud and the kubelet's Lease say of a node together.
+type NodeState int
 
-// Life is what the two witnesses say of a node together.
-type Life int
-
-// Only Dead permits a write.
+// Only Dead permits a repair.
 const (
 	// Alive is a node that nothing speaks against.
-	Alive Life = iota
+	Alive NodeState = iota
 	// Unidentified is a node with no id, or one that does not parse.
 	Unidentified
 	// Contested is a node whose ids cannot be trusted.
@@ -38,137 +30,150 @@ const (
 
 // Verdict is the judgement of one node or machine.
 type Verdict struct {
-	Life     Life
+	State NodeState
+	// Machine and Fate are, of several dead machines, those of the one nearest to life.
 	Machine  MachineRef
-	Fate     proof.Fate
+	Fate     safety.Fate
 	Evidence []string
 	// SilentAt is when a Dying node becomes Dead.
 	SilentAt time.Time
-	// Death is set when Life is Dead.
-	Death *proof.Death
+	// Death is set when State is Dead.
+	Death *safety.Death
 }
 
-// Silent reports whether the node is deleted or has missed a heartbeat.
-func (c *Cluster) Silent(node *Node) bool {
-	silentAt, known := c.silentAt(node, marks.MissedHeartbeat)
-	return node.Deleted || known && c.Snapshot.Time.After(silentAt)
-}
-
-func (c *Cluster) silentAt(node *Node, silence time.Duration) (at time.Time, known bool) {
-	switch {
-	case node.Deleted && (node.Lease == nil || len(node.Lease.OwnerReferences) > 0):
-		// Such a Lease dates from before the deletion. One that a live kubelet
-		// has made since has no Node to own it.
-		return time.Time{}, true
-	case node.Lease != nil && !node.Heartbeat.IsZero():
-		return node.Heartbeat.Add(silence), true
-	case node.Object != nil && proof.ReadyCondition(node.Object).Status == corev1.ConditionUnknown:
-		return node.Heartbeat.Add(silence), true
-	}
-	return time.Time{}, false
-}
-
-// Ready reports whether the node can take pods, as far as its kubelet goes.
-func (c *Cluster) Ready(node *Node) bool {
-	return node.Object != nil && proof.ReadyCondition(node.Object).Status == corev1.ConditionTrue && !c.Silent(node)
-}
-
-// KubeletEvidence says what Kubernetes knows of the node's kubelet.
-func (c *Cluster) KubeletEvidence(node *Node) string {
-	switch {
-	case node.Deleted:
-		return fmt.Sprintf("node %s is deleted", node.Name)
-	case node.Heartbeat.IsZero():
-		return fmt.Sprintf("node %s has no heartbeat on record", node.Name)
-	}
-	return fmt.Sprintf("the last heartbeat of node %s was %s ago", node.Name, c.Age(node.Heartbeat))
-}
-
-// Age is the time from then to the snapshot, in whole seconds.
-func (c *Cluster) Age(then time.Time) time.Duration {
-	return max(c.Snapshot.Time.Sub(then), 0).Truncate(time.Second)
-}
-
-// Judge hears both witnesses on a node.
+// Judge hears both witnesses on a node. Where its ids name several machines, as
+// after a new one has taken the Node over, every one of them has to be dead.
 func (c *Cluster) Judge(node *Node) Verdict {
-	ref := node.Machine()
-	verdict := Verdict{Machine: ref}
+	candidates := node.AllIDs()
 	switch {
-	case len(node.BadIDs) > 0 || len(node.AllIDs()) == 0:
-		verdict.Life = Unidentified
-		return verdict
-	case !ref.Known() || c.Conflicted(node):
-		verdict.Life = Contested
-		return verdict
+	case len(node.BadIDs) > 0 || len(candidates) == 0:
+		return Verdict{State: Unidentified, Machine: node.Machine()}
+	case len(c.Sharers(node)) > 0:
+		return Verdict{State: Contested, Machine: node.Machine()}
 	}
-	recorded := node.RecordedOn(ref)
-	verdict.Fate = proof.FateOf(c.Inventory(ref.Cloud), ref.ID, recorded)
-	if !verdict.Fate.Dead() && !c.Silent(node) {
-		return verdict
+	death := &safety.Death{Cloud: candidates[0].Cloud}
+	for _, ref := range candidates {
+		machine := c.judgeMachine(ref, c.historyOf(node, ref))
+		if !machine.Fate.Dead() || ref.Cloud != death.Cloud {
+			return c.notAllDead(node)
+		}
+		death.Machines = append(death.Machines, machine)
 	}
-	verdict.Evidence = []string{verdict.Fate.Evidence, c.KubeletEvidence(node)}
-	if !verdict.Fate.Dead() {
-		verdict.Life = Unproven
-		return verdict
+	nearest := slices.MinFunc(death.Machines, func(a, b safety.DeadMachine) int { return distanceFromLife(a.Fate) - distanceFromLife(b.Fate) })
+	verdict := Verdict{Machine: MachineRef{death.Cloud, nearest.ID}, Fate: nearest.Fate}
+	for _, machine := range death.Machines {
+		verdict.Evidence = append(verdict.Evidence, machine.Fate.Evidence)
 	}
-	if doubt := c.doubt(node, ref); doubt != "" {
-		verdict.Life, verdict.Evidence = Contested, append(verdict.Evidence, doubt)
-		return verdict
-	}
-	silence := marks.MissedHeartbeat
-	if !verdict.Fate.Gone() {
-		silence = stoppedSilence
-	}
-	silentAt, known := c.silentAt(node, silence)
-	if !known {
-		silentAt = c.Snapshot.Time.Add(time.Hour) // without a Lease, only the node controller can tell
-	}
-	if !c.Snapshot.Time.After(silentAt) {
-		verdict.Life, verdict.SilentAt = Dying, silentAt
+	verdict.Evidence = append(verdict.Evidence, c.KubeletEvidence(node))
+	if doubt := c.doubt(node, candidates); doubt != "" {
+		verdict.State, verdict.Evidence = Contested, append(verdict.Evidence, doubt)
 		return verdict
 	}
-	verdict.Life, verdict.Death = Dead, c.death(ref, verdict.Fate, recorded)
-	verdict.Death.Node, verdict.Death.Heartbeat, verdict.Death.Seen = node.Name, node.Heartbeat, c.Snapshot.Time
-	if node.Object != nil {
-		verdict.Death.NodeUID = node.Object.UID
-	} else if !c.Snapshot.StillDeleted.IsZero() {
-		verdict.Death.Seen = c.Snapshot.StillDeleted
+	if verdict.SilentAt = c.deadAt(node, verdict); !c.Snapshot.Time.After(verdict.SilentAt) {
+		verdict.State = Dying
+		return verdict
+	}
+	death.Silence = c.Silence(node)
+	verdict.State, verdict.Death = Dead, death
+	return verdict
+}
+
+func distanceFromLife(fate safety.Fate) int {
+	switch {
+	case fate.State == providers.Stopped:
+		return 0
+	case fate.Replaced:
+		return 1
+	}
+	return 2
+}
+
+// notAllDead judges a node of which some machine may be alive.
+func (c *Cluster) notAllDead(node *Node) Verdict {
+	verdict := Verdict{Machine: node.Machine()}
+	if !verdict.Machine.Known() {
+		verdict.State = Contested
+		return verdict
+	}
+	verdict.Fate = c.judgeMachine(verdict.Machine, c.historyOf(node, verdict.Machine)).Fate
+	switch {
+	case verdict.Fate.Dead():
+		verdict.State, verdict.Evidence = Contested, []string{verdict.Fate.Evidence, c.KubeletEvidence(node), "an attachment of the node names another machine"}
+	case c.Silent(node):
+		verdict.State, verdict.Evidence = Unproven, []string{verdict.Fate.Evidence, c.KubeletEvidence(node)}
 	}
 	return verdict
 }
 
-// doubt says why a dead machine may not be this node's, or is empty.
-func (c *Cluster) doubt(node *Node, ref MachineRef) string {
+// doubt says why the node may be on none of those dead machines, or is empty.
+func (c *Cluster) doubt(node *Node, dead []MachineRef) string {
 	seenDead, seen := c.Snapshot.SeenDead[node.Name]
 	switch {
-	case seen && node.Heartbeat.After(seenDead.Add(clockSlack)):
+	case seen && node.Lease != nil && node.Heartbeat.After(seenDead.Add(c.Snapshot.Uncertainty+safety.TimestampStep)):
 		return "the kubelet renewed its Lease after that machine was seen dead"
-	case len(node.AllIDs()) > 1:
-		return "an attachment of the node names another machine"
-	case !c.TiedTo(node, ref):
+	case !slices.ContainsFunc(dead, func(ref MachineRef) bool { return c.TiedTo(node, ref) }):
 		return "the node has no providerID, and neither its name nor its addresses match that machine"
 	}
 	return ""
 }
 
+// deadAt is when the kubelet of a dead machine has been silent for long enough.
+func (c *Cluster) deadAt(node *Node, verdict Verdict) time.Time {
+	silence := safety.StoppedSilence
+	// A machine that we have powered off is not in a power cycle.
+	if verdict.Fate.Gone() || node.poweredOffByUs() {
+		silence = safety.MissedHeartbeat
+	}
+	if at, known := c.SilentAt(node, silence); known {
+		return at
+	}
+	return c.Snapshot.Time.Add(time.Hour) // without a Lease, only the node controller can tell
+}
+
+// Silence is what the gate must find unchanged on a node that is silent now.
+func (c *Cluster) Silence(node *Node) safety.Silence {
+	silence := safety.Silence{Node: node.Name, Stamps: safety.StampsOf(node.Object, node.Lease), ReadAt: c.Snapshot.ReadAt}
+	if node.Object != nil {
+		silence.NodeUID, silence.OutOfService = node.Object.UID, wellknown.OutOfService(node.Object)
+	} else {
+		silence.ReadAt = cmp.Or(c.Snapshot.StillDeleted, c.Snapshot.ReadAt)
+	}
+	return silence
+}
+
 // JudgeHolder judges a machine that the cloud names as a disk's holder.
 func (c *Cluster) JudgeHolder(ref MachineRef) Verdict {
-	if nodes := c.registeredOn[ref]; len(nodes) > 0 {
+	if nodes := c.registeredOn[ref]; len(nodes) > 1 || len(nodes) == 1 && !c.movedFrom(nodes[0], ref) {
 		return c.Judge(nodes[0])
 	}
-	fate := proof.FateOf(c.Inventory(ref.Cloud), ref.ID, nil)
-	verdict := Verdict{Life: Unproven, Machine: ref, Fate: fate, Evidence: []string{fate.Evidence, "no registered node is on that machine"}}
-	if fate.Dead() && !c.Snapshot.Partial["Node"] {
-		verdict.Life, verdict.Death = Dead, c.death(ref, fate, nil)
+	machine := c.judgeMachine(ref, safety.History{})
+	verdict := Verdict{State: Unproven, Machine: ref, Fate: machine.Fate, Evidence: []string{machine.Fate.Evidence, "no registered node is on that machine"}}
+	if machine.Fate.Dead() && !c.Snapshot.Partial["Node"] {
+		verdict.State, verdict.Death = Dead, &safety.Death{Cloud: ref.Cloud, Machines: []safety.DeadMachine{machine}}
 	}
 	return verdict
 }
 
-func (c *Cluster) death(ref MachineRef, fate proof.Fate, recorded []providers.DiskID) *proof.Death {
-	machine, _ := c.Machine(ref)
-	death := &proof.Death{Cloud: ref.Cloud, Machine: ref.ID, Incarnation: machine.Incarnation, State: fate.State}
-	if fate.State == providers.NotFound {
-		death.Recorded = recorded
+// movedFrom reports whether another machine has taken the Node over, so that its
+// heartbeats say nothing of the one in its providerID, which no kubelet can change.
+func (c *Cluster) movedFrom(node *Node, old MachineRef) bool {
+	ids := distinct(node.CSIIDs)
+	if len(ids) != 1 || ids[0] == old || len(node.BadIDs) > 0 || len(c.Sharers(node)) > 0 {
+		return false
 	}
-	return death
+	machine, _ := c.Machine(ids[0])
+	return machine.State == providers.Running && c.Resembles(node, ids[0])
+}
+
+func (c *Cluster) judgeMachine(ref MachineRef, history safety.History) safety.DeadMachine {
+	read, _ := c.Machine(ref)
+	machine := safety.DeadMachine{ID: ref.ID, Incarnation: read.Incarnation, Fate: safety.FateOf(c.Inventory(ref.Cloud), ref.ID, history)}
+	// Any other fate is proven again by a read of the machine alone, which is cheaper.
+	if machine.Fate.State == providers.NotFound || machine.Fate.Replaced {
+		machine.History = history
+		if !machine.Fate.Remembered {
+			machine.History.Peer = ""
+		}
+	}
+	return machine
 }

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/shared/internal/kube"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
@@ -24,17 +24,22 @@ func (o Observer) rereadDeleted(ctx context.Context, s *state.Snapshot) error {
 	if len(deleted) == 0 {
 		return nil
 	}
-	return o.readOn(ctx, s, deleted)
+	err := o.readOn(ctx, s, deleted)
+	if err == nil && o.cached != nil && o.lacksAttachment(s, deleted) {
+		o.cached = nil
+		err = o.readOn(ctx, s, deleted)
+	}
+	return err
 }
 
 func (o Observer) readOn(ctx context.Context, s *state.Snapshot, deleted map[string]bool) error {
 	reads := []read{
-		relist(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment, func(a *storagev1.VolumeAttachment) bool { return deleted[a.Spec.NodeName] }),
+		o.rereadAttachments(&s.Attachments, func(a *storagev1.VolumeAttachment) bool { return deleted[a.Spec.NodeName] }),
 		func(ctx context.Context) error { return o.rereadPods(ctx, s, deleted) },
 	}
 	// As a rule, garbage collection has taken these already.
-	if orphaned := func(node *storagev1.CSINode) bool { return deleted[node.Name] }; slices.ContainsFunc(s.CSINodes, orphaned) {
-		reads = append(reads, relist(&s.CSINodes, o.Kube.CSINodes(), state.TrimCSINode, orphaned))
+	if slices.ContainsFunc(s.CSINodes, func(node *storagev1.CSINode) bool { return deleted[node.Name] }) {
+		reads = append(reads, refresh(&s.CSINodes, deleted, o.csiNode))
 	}
 	return together(ctx, reads...)
 }
@@ -73,14 +78,14 @@ const confirmAfter = 5 * time.Second
 // are, and that no other machine has left a trace on their objects. If it cannot, their
 // repairs find the look too old and ask for another.
 func (o Observer) ConfirmDeleted(ctx context.Context, s *state.Snapshot) {
-	if time.Since(s.Time) < confirmAfter {
+	if time.Since(s.ReadAt) < confirmAfter {
 		return
 	}
 	deleted, asked := deletedInUse(s), time.Now()
 	if nodes, err := each(ctx, deleted, o.node); err != nil || len(nodes) > 0 || len(deleted) == 0 {
 		return
 	}
-	again := &state.Snapshot{}
+	again := &state.Snapshot{Attachments: slices.Clone(s.Attachments)}
 	if o.readOn(ctx, again, deleted) == nil && maps.Equal(tracesOn(s, deleted), tracesOn(again, deleted)) {
 		s.StillDeleted = asked
 	}
@@ -88,7 +93,7 @@ func (o Observer) ConfirmDeleted(ctx context.Context, s *state.Snapshot) {
 
 func (o Observer) node(ctx context.Context, name string) ([]*corev1.Node, error) {
 	node, err := o.Kube.Nodes().Get(ctx, name)
-	if node == nil || marks.IsPlaceholder(node) {
+	if node == nil || wellknown.IsPlaceholder(node) {
 		return nil, err
 	}
 	return []*corev1.Node{node}, nil
@@ -133,7 +138,7 @@ func relist[T any](all *[]*T, resource kube.Resource[T], trim func(*T) *T, chose
 func deletedInUse(s *state.Snapshot) map[string]bool {
 	registered, deleted := map[string]bool{}, map[string]bool{}
 	for _, node := range s.Nodes {
-		registered[node.Name] = !marks.IsPlaceholder(node)
+		registered[node.Name] = !wellknown.IsPlaceholder(node)
 	}
 	note := func(name string) {
 		if name != "" && !registered[name] && (s.Focus == nil || s.Focus[name]) {

@@ -31,7 +31,7 @@ func lagging(cached []corev1.Pod, current ...runtime.Object) Observer {
 	api.PrependReactor("list", "pods", func(action k8stesting.Action) (bool, runtime.Object, error) {
 		return action.(k8stesting.ListActionImpl).ListOptions.ResourceVersion == "0", &corev1.PodList{Items: cached}, nil
 	})
-	return Observer{Kube: kube.Client{API: api}}
+	return Observer{Kube: kube.New(api)}
 }
 
 func TestADeletedNodesPodsDoNotComeFromALaggingCache(t *testing.T) {

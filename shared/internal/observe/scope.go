@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,18 +32,23 @@ func (s Scope) Empty() bool {
 // node and attachment, for the brake and for ids that two nodes share.
 func (o Observer) around(ctx context.Context, scope Scope) (*state.Snapshot, error) {
 	s := &state.Snapshot{}
-	if err := together(ctx, append(o.nodes(s), list(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment))...); err != nil {
+	if err := together(ctx, append(o.nodes(s), o.fenceRecords(s), list(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment))...); err != nil {
 		return nil, err
 	}
-	s.Focus = o.focus(s, scope)
-	if many := len(s.Focus) > readsAtOnce && len(s.Focus)*10 > len(s.Nodes); many {
+	s.Focus = withNeighbours(s.Attachments, o.named(s, scope))
+	if manyInFocus(s) {
 		return s, together(ctx, o.workloads(s)...)
 	}
 	return s, o.workloadsInFocus(ctx, s)
 }
 
-// focus is the nodes that the scope names, and those that share a volume with them.
-func (o Observer) focus(s *state.Snapshot, scope Scope) map[string]bool {
+// manyInFocus reports whether lists are cheaper than reads by name.
+func manyInFocus(s *state.Snapshot) bool {
+	return len(s.Focus) > readsAtOnce && len(s.Focus)*10 > len(s.Nodes)
+}
+
+// named returns the nodes that the scope names.
+func (o Observer) named(s *state.Snapshot, scope Scope) map[string]bool {
 	focus := map[string]bool{}
 	for _, name := range scope.Nodes {
 		focus[name] = true
@@ -60,8 +66,13 @@ func (o Observer) focus(s *state.Snapshot, scope Scope) map[string]bool {
 			focus[attachment.Spec.NodeName] = true
 		}
 	}
-	volumes := volumesOn(s, focus)
-	for _, attachment := range s.Attachments {
+	return focus
+}
+
+// withNeighbours adds the nodes that share a volume with those in focus.
+func withNeighbours(attachments []*storagev1.VolumeAttachment, focus map[string]bool) map[string]bool {
+	volumes := volumesOn(attachments, focus)
+	for _, attachment := range attachments {
 		if name := attachment.Spec.Source.PersistentVolumeName; name != nil && volumes[*name] {
 			focus[attachment.Spec.NodeName] = true
 		}
@@ -69,9 +80,40 @@ func (o Observer) focus(s *state.Snapshot, scope Scope) map[string]bool {
 	return focus
 }
 
-func volumesOn(s *state.Snapshot, nodes map[string]bool) map[string]bool {
+// holdersOutOfFocus names the nodes that still have a volume for which a pod in focus
+// waits. That pod's node has no attachment yet, so withNeighbours does not find them.
+func (o Observer) holdersOutOfFocus(s *state.Snapshot) (nodes []string) {
+	claims, wanted := map[types.NamespacedName]bool{}, map[string]bool{}
+	for _, pod := range s.Pods {
+		if s.Focus[pod.Spec.NodeName] && (&model.Pod{Pod: pod}).Waiting() {
+			for _, name := range state.ClaimNames(pod) {
+				claims[types.NamespacedName{Namespace: pod.Namespace, Name: name}] = true
+			}
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	for _, claim := range s.Claims {
+		if claims[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] {
+			wanted[claim.Spec.VolumeName] = true
+		}
+	}
+	attachments := s.Attachments
+	if o.cached != nil {
+		attachments = o.cached.attachments.all()
+	}
+	for _, attachment := range attachments {
+		if name := attachment.Spec.Source.PersistentVolumeName; name != nil && wanted[*name] && !s.Focus[attachment.Spec.NodeName] {
+			nodes = append(nodes, attachment.Spec.NodeName)
+		}
+	}
+	return nodes
+}
+
+func volumesOn(attachments []*storagev1.VolumeAttachment, nodes map[string]bool) map[string]bool {
 	volumes := map[string]bool{}
-	for _, attachment := range s.Attachments {
+	for _, attachment := range attachments {
 		if name := attachment.Spec.Source.PersistentVolumeName; name != nil && nodes[attachment.Spec.NodeName] {
 			volumes[*name] = true
 		}
@@ -80,7 +122,7 @@ func volumesOn(s *state.Snapshot, nodes map[string]bool) map[string]bool {
 }
 
 func (o Observer) workloadsInFocus(ctx context.Context, s *state.Snapshot) (err error) {
-	attached := volumesOn(s, s.Focus)
+	attached := volumesOn(s.Attachments, s.Focus)
 	if s.Pods, err = each(ctx, s.Focus, o.podsOn); err != nil {
 		return err
 	}
@@ -120,19 +162,11 @@ func (o Observer) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error
 }
 
 func (o Observer) volume(ctx context.Context, name string) ([]*corev1.PersistentVolume, error) {
-	pv, err := o.Kube.Volumes().Get(ctx, name)
-	if pv == nil {
-		return nil, err
-	}
-	return []*corev1.PersistentVolume{state.TrimVolume(pv)}, nil
+	return getter(o.Kube.Volumes(), state.TrimVolume)(ctx, name)
 }
 
 func (o Observer) claim(ctx context.Context, name types.NamespacedName) ([]*corev1.PersistentVolumeClaim, error) {
-	claim, err := o.Kube.Claims(name.Namespace).Get(ctx, name.Name)
-	if claim == nil {
-		return nil, err
-	}
-	return []*corev1.PersistentVolumeClaim{state.TrimClaim(claim)}, nil
+	return getter(o.Kube.Claims(name.Namespace), state.TrimClaim)(ctx, name.Name)
 }
 
 func each[Key comparable, T any](ctx context.Context, keys map[Key]bool, get func(context.Context, Key) ([]*T, error)) ([]*T, error) {

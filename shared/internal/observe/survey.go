@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +19,7 @@ import (
 func (o Observer) Survey(ctx context.Context, namespace string, progress func(string)) (*state.Snapshot, error) {
 	s := &state.Snapshot{Survey: true}
 	var failure error
+	var tally state.SchedulingTally
 	try := func(kind string, reads ...read) {
 		for _, read := range reads {
 			if failure != nil {
@@ -35,19 +35,25 @@ func (o Observer) Survey(ctx context.Context, namespace string, progress func(st
 		}
 	}
 	try("VolumeAttachment", list(&s.Attachments, o.Kube.Attachments(), state.TrimAttachment))
-	var pods, claims []read
+	var pods, claims, sets []read
 	for _, within := range slices.Compact([]string{metav1.NamespaceAll, namespace}) {
-		pods = append(pods, list(&s.Pods, o.Kube.Pods(within), state.TrimPod))
+		pods = append(pods, list(&s.Pods, o.Kube.Pods(within), state.Tallying(&tally, state.TrimPod)))
 		claims = append(claims, list(&s.Claims, o.Kube.Claims(within), state.TrimClaim))
+		sets = append(sets, list(&s.StatefulSets, o.Kube.StatefulSets(within), state.TrimStatefulSet))
 	}
 	try("Pod", pods...)
 	try("PersistentVolumeClaim", claims...)
 	try("PersistentVolume", list(&s.Volumes, o.Kube.Volumes(), state.TrimVolume))
 	try("DetachClaim", list(&s.OwnLeases, o.Kube.OwnLeases(), trimOwnLease))
-	try("Node", list(&s.Nodes, o.Kube.Nodes(), state.TrimNode))
+	try("Node", list(&s.Nodes, o.Kube.Nodes(), state.Tallying(&tally, state.TrimNode)))
 	try("CSINode", list(&s.CSINodes, o.Kube.CSINodes(), state.TrimCSINode))
-	s.Time = time.Now()
-	try("Lease", list(&s.Leases, o.Kube.NodeLeases(), state.TrimLease))
+	try("Lease", func(ctx context.Context) error {
+		return errors.Join(o.date(s)(ctx), list(&s.Leases, o.Kube.NodeLeases(), state.TrimLease)(ctx))
+	})
+	if !s.Partial["Pod"] {
+		try("Pod", func(ctx context.Context) error { return o.otherPods(ctx, s) })
+	}
+	try("StatefulSet", sets...)
 	try("ConfigMap", func(ctx context.Context) (err error) {
 		s.Settings, err = o.Kube.Settings(ctx)
 		return err
@@ -55,6 +61,7 @@ func (o Observer) Survey(ctx context.Context, namespace string, progress func(st
 	if failure == nil && s.Partial["Pod"] && s.Partial["VolumeAttachment"] && len(s.Pods)+len(s.Claims)+len(s.Volumes) == 0 {
 		failure = errors.New(s.Unread["Pod"] + "; if your rights end at one namespace, name it with -n")
 	}
+	s.Scheduling = tally.Sum()
 	return s, failure
 }
 

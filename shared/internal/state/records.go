@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
 )
 
@@ -34,18 +34,19 @@ func (n HolderNote) String() string {
 // NotedHolder returns the machine noted on the PV, if the note was made for this PV.
 func NotedHolder(pv *corev1.PersistentVolume) (providers.MachineID, bool) {
 	var note HolderNote
-	err := json.Unmarshal([]byte(pv.Annotations[marks.HolderAnnotation]), &note)
+	err := json.Unmarshal([]byte(pv.Annotations[wellknown.HolderAnnotation]), &note)
 	return note.Machine, err == nil && note.Volume == pv.UID && note.Machine != ""
 }
 
-// DetachClaim says that a detach of a disk may be in flight. It is a Lease, so
+// DetachLock says that a detach of a disk may be in flight. It is a Lease, so
 // that of two invocations only one can create it.
-type DetachClaim struct {
+type DetachLock struct {
 	Cloud   string
 	Disk    providers.DiskID
 	Machine providers.MachineID
-	Since   time.Time
-	// Lasts is how long a detach sent under the claim may still take effect
+	// Since goes by the API server's clock, which all invocations share.
+	Since time.Time
+	// Lasts is how long a detach sent under the lock may still take effect
 	// without the cloud showing it as pending.
 	Lasts time.Duration
 	// Pending means that the cloud showed a detach under way by Since.
@@ -54,50 +55,50 @@ type DetachClaim struct {
 }
 
 const (
-	claimCloud   = "unmoor/cloud"
-	claimDisk    = "unmoor/disk"
-	claimPending = "unmoor/pending"
-	claimForced  = "unmoor/forced"
+	lockCloud   = "unmoor/cloud"
+	lockDisk    = "unmoor/disk"
+	lockPending = "unmoor/pending"
+	lockForced  = "unmoor/forced"
 )
 
-// DetachClaimName is the name of the disk's claim.
-func DetachClaimName(cloud string, disk providers.DiskID) string {
-	return fmt.Sprintf("%s%.10x", marks.DetachClaimPrefix, sha256.Sum256([]byte(cloud+"/"+string(disk))))
+// DetachLockName is the name of the disk's lock.
+func DetachLockName(cloud string, disk providers.DiskID) string {
+	return fmt.Sprintf("%s%.10x", wellknown.DetachClaimPrefix, sha256.Sum256([]byte(cloud+"/"+string(disk))))
 }
 
-// Lease is the claim as it is stored.
-func (c DetachClaim) Lease() *coordinationv1.Lease {
+// Lease is the lock as it is stored.
+func (l DetachLock) Lease() *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: marks.Namespace,
-			Name:      DetachClaimName(c.Cloud, c.Disk),
+			Namespace: wellknown.Namespace,
+			Name:      DetachLockName(l.Cloud, l.Disk),
 			Annotations: map[string]string{
-				claimCloud: c.Cloud, claimDisk: string(c.Disk), claimPending: strconv.FormatBool(c.Pending), claimForced: strconv.FormatBool(c.Forced),
+				lockCloud: l.Cloud, lockDisk: string(l.Disk), lockPending: strconv.FormatBool(l.Pending), lockForced: strconv.FormatBool(l.Forced),
 			},
 		},
 		Spec: coordinationv1.LeaseSpec{
-			HolderIdentity:       new(string(c.Machine)),
-			AcquireTime:          new(metav1.NewMicroTime(c.Since)),
-			LeaseDurationSeconds: new(int32(c.Lasts.Seconds())),
+			HolderIdentity:       new(string(l.Machine)),
+			AcquireTime:          new(metav1.NewMicroTime(l.Since)),
+			LeaseDurationSeconds: new(int32(l.Lasts.Seconds())),
 		},
 	}
 }
 
-// DetachClaimFrom reads a stored claim, and reports whether the Lease is one.
-func DetachClaimFrom(lease *coordinationv1.Lease) (DetachClaim, bool) {
-	claim := DetachClaim{
-		Cloud:   lease.Annotations[claimCloud],
-		Disk:    providers.DiskID(lease.Annotations[claimDisk]),
-		Pending: lease.Annotations[claimPending] == "true",
-		Forced:  lease.Annotations[claimForced] == "true",
+// DetachLockFrom reads a stored lock, and reports whether the Lease is one.
+func DetachLockFrom(lease *coordinationv1.Lease) (DetachLock, bool) {
+	lock := DetachLock{
+		Cloud:   lease.Annotations[lockCloud],
+		Disk:    providers.DiskID(lease.Annotations[lockDisk]),
+		Pending: lease.Annotations[lockPending] == "true",
+		Forced:  lease.Annotations[lockForced] == "true",
 	}
 	if spec := lease.Spec; spec.HolderIdentity != nil && spec.AcquireTime != nil && spec.LeaseDurationSeconds != nil {
-		claim.Machine = providers.MachineID(*spec.HolderIdentity)
-		claim.Since = spec.AcquireTime.Time
-		claim.Lasts = time.Duration(*spec.LeaseDurationSeconds) * time.Second
+		lock.Machine = providers.MachineID(*spec.HolderIdentity)
+		lock.Since = spec.AcquireTime.Time
+		lock.Lasts = time.Duration(*spec.LeaseDurationSeconds) * time.Second
 	}
-	return claim, strings.HasPrefix(lease.Name, marks.DetachClaimPrefix)
+	return lock, strings.HasPrefix(lease.Name, wellknown.DetachClaimPrefix)
 }
 
-// Expired reports whether the claim no longer keeps anyone from detaching.
-func (c DetachClaim) Expired(now time.Time) bool { return now.After(c.Since.Add(c.Lasts)) }
+// Expired reports whether the lock no longer keeps anyone from detaching.
+func (l DetachLock) Expired(now time.Time) bool { return now.After(l.Since.Add(l.Lasts)) }

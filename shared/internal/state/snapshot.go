@@ -14,9 +14,15 @@ import (
 
 // Snapshot is everything that the rules see.
 type Snapshot struct {
-	// Time is taken just before the Leases are read, so that no Lease looks
-	// older than it is.
+	// Time is the earliest that the API server's clock can have shown just before
+	// the Leases were read, so that no Lease looks older than it is.
 	Time time.Time `json:"time"`
+	// Uncertainty is how much later that clock may have been.
+	Uncertainty time.Duration `json:"-"`
+	// ReadAt is the same moment by our own clock.
+	ReadAt time.Time `json:"-"`
+	// RenewedBy holds, by the clock of Time, when a watch first showed a node's Lease as it is here.
+	RenewedBy map[string]time.Time `json:"-"`
 
 	Nodes       []*corev1.Node                  `json:"nodes,omitempty"`
 	Leases      []*coordinationv1.Lease         `json:"leases,omitempty"`
@@ -25,10 +31,12 @@ type Snapshot struct {
 	Volumes     []*corev1.PersistentVolume      `json:"persistentVolumes,omitempty"`
 	Claims      []*corev1.PersistentVolumeClaim `json:"persistentVolumeClaims,omitempty"`
 	Pods        []*corev1.Pod                   `json:"pods,omitempty"`
-	// OwnLeases are unmoor's own, such as detach claims.
+	// OtherPods are the pods of silent nodes that have no bearing on any volume.
+	OtherPods []corev1.Pod `json:"otherPods,omitempty"`
+	// OwnLeases are unmoor's own, such as detach locks.
 	OwnLeases []*coordinationv1.Lease `json:"ownLeases,omitempty"`
 	Settings  Settings                `json:"settings,omitzero"`
-	Clues
+	Diagnostics
 
 	// Survey marks a read for a person, who is also told of what merely lies unused.
 	Survey bool `json:"survey,omitempty"`
@@ -48,13 +56,16 @@ type Snapshot struct {
 	// Pending names the clouds that have yet to answer.
 	Pending map[string]bool `json:"-"`
 
-	// Unsettled names the PVs and attachments that changed while the clouds
+	// Changed names the PVs and attachments that changed while the clouds
 	// were read. The two views of those cannot be compared.
-	Unsettled map[string]bool `json:"unsettled,omitempty"`
-	// StillDeleted, if set, is a time after Time at which all of this still held for the deleted Nodes.
+	Changed map[string]bool `json:"unsettled,omitempty"`
+	// StillDeleted, if set, is a time after ReadAt at which all of this still held for the deleted Nodes.
 	StillDeleted time.Time `json:"-"`
-	// SeenDead is when this invocation first saw a node's machine dead.
+	// SeenDead is when, by the clock of Time, a node's machine was first seen dead.
 	SeenDead map[string]time.Time `json:"seenDead,omitempty"`
+
+	// Watch is empty outside a pass that may write.
+	Watch Watch `json:"-"`
 
 	Policy Policy `json:"policy,omitzero"`
 }
@@ -78,6 +89,15 @@ type Cloud struct {
 	Error string `json:"error,omitempty"`
 	// BadCredentials means that the error will not pass by itself.
 	BadCredentials bool `json:"badCredentials,omitempty"`
+	// NoCredentials means that, moreover, none are configured.
+	NoCredentials bool `json:"noCredentials,omitempty"`
+	// Sighted are the machines, now not found, that these credentials have seen
+	// running while their kubelets renewed.
+	Sighted map[providers.MachineID]bool `json:"sighted,omitempty"`
+
+	// Power holds the machines that were read again with all that fencing needs.
+	Power      map[providers.MachineID]providers.Machine `json:"power,omitempty"`
+	PowerError string                                    `json:"powerError,omitempty"`
 
 	// Unnamed are the driver's disks that no volume names. They are kept out of
 	// the inventory, since they do not show that the credentials see this cluster.
@@ -90,4 +110,8 @@ type Policy struct {
 	NoPlaceholder bool `json:"noPlaceholder,omitempty"`
 	// ClusterTags, all together, mark a machine as this cluster's.
 	ClusterTags map[string]string `json:"clusterTags,omitempty"`
+	// Fence is never saved, since it tells of the machine that unmoor runs on.
+	Fence FencePolicy `json:"-"`
+	// IgnoredDrivers are the CSI drivers whose pods are never moved.
+	IgnoredDrivers []string `json:"ignoredDrivers,omitempty"`
 }

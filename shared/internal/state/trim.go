@@ -1,16 +1,17 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"unique"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	translation "k8s.io/csi-translation-lib"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
 // The Trim functions copy just what the rules read. That keeps a large cluster
@@ -18,6 +19,9 @@ import (
 
 // AttachmentIDAnnotation is the attacher's note of the node id that it used.
 const AttachmentIDAnnotation = "csi.alpha.kubernetes.io/node-id"
+
+// inTree knows which of Kubernetes' own volume types a CSI driver now serves.
+var inTree = translation.New()
 
 func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 	trimmed := metav1.ObjectMeta{
@@ -41,7 +45,7 @@ func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 func relevant(all map[string]string) map[string]string {
 	var kept map[string]string
 	for key, value := range all {
-		if strings.HasPrefix(key, "unmoor/") || key == marks.NodeIDsAnnotation || key == marks.KubeletAnnotation || key == AttachmentIDAnnotation {
+		if strings.HasPrefix(key, "unmoor/") || key == wellknown.NodeIDsAnnotation || key == wellknown.KubeletAnnotation || key == AttachmentIDAnnotation {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -57,6 +61,7 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 	trimmed.Labels = interned(node.Labels)
 	trimmed.Spec = corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints}
 	trimmed.Status.Addresses = node.Status.Addresses
+	trimmed.Status.VolumesInUse, trimmed.Status.VolumesAttached = node.Status.VolumesInUse, node.Status.VolumesAttached
 	trimmed.Status.NodeInfo.KubeletVersion = node.Status.NodeInfo.KubeletVersion
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
@@ -75,11 +80,6 @@ func interned(labels map[string]string) map[string]string {
 	return shared
 }
 
-// TrimLease trims a node's Lease, or one of unmoor's.
-func TrimLease(lease *coordinationv1.Lease) *coordinationv1.Lease {
-	return &coordinationv1.Lease{ObjectMeta: trimMeta(&lease.ObjectMeta), Spec: lease.Spec}
-}
-
 // TrimCSINode trims a CSINode.
 func TrimCSINode(node *storagev1.CSINode) *storagev1.CSINode {
 	return &storagev1.CSINode{ObjectMeta: trimMeta(&node.ObjectMeta), Spec: node.Spec}
@@ -90,45 +90,75 @@ func TrimAttachment(attachment *storagev1.VolumeAttachment) *storagev1.VolumeAtt
 	trimmed := &storagev1.VolumeAttachment{ObjectMeta: trimMeta(&attachment.ObjectMeta), Spec: attachment.Spec, Status: attachment.Status}
 	trimmed.Finalizers = attachment.Finalizers
 	trimmed.Status.AttachmentMetadata = nil
+	trimmed.Status.AttachError, trimmed.Status.DetachError = maskedError(attachment.Status.AttachError), maskedError(attachment.Status.DetachError)
 	if inline := attachment.Spec.Source.InlineVolumeSpec; inline != nil {
 		trimmed.Spec.Source.InlineVolumeSpec = new(trimVolumeSpec(inline))
 	}
 	return trimmed
 }
 
+func maskedError(failure *storagev1.VolumeError) *storagev1.VolumeError {
+	if failure == nil {
+		return nil
+	}
+	return &storagev1.VolumeError{Time: failure.Time, Message: masked(failure.Message)}
+}
+
 // TrimVolume keeps the zone labels, which are part of an in-tree disk's id.
 func TrimVolume(pv *corev1.PersistentVolume) *corev1.PersistentVolume {
 	trimmed := &corev1.PersistentVolume{ObjectMeta: trimMeta(&pv.ObjectMeta), Spec: trimVolumeSpec(&pv.Spec)}
-	if pv.Spec.CSI == nil {
+	trimmed.Spec.PersistentVolumeReclaimPolicy, trimmed.Status.Phase = pv.Spec.PersistentVolumeReclaimPolicy, pv.Status.Phase
+	if pv.Spec.CSI == nil || pv.Status.Phase != corev1.VolumeBound {
 		trimmed.Labels = maps.Clone(pv.Labels)
 	}
-	trimmed.Status.Phase = pv.Status.Phase
+	// Nearly every volume is bound, and the rest says why one is not.
+	if pv.Status.Phase != corev1.VolumeBound || pv.DeletionTimestamp != nil {
+		trimmed.Spec.Capacity, trimmed.Spec.VolumeMode, trimmed.Spec.StorageClassName = pv.Spec.Capacity, pv.Spec.VolumeMode, cmp.Or(pv.Annotations[corev1.BetaStorageClassAnnotation], pv.Spec.StorageClassName)
+		trimmed.Status = pv.Status
+	}
 	return trimmed
 }
 
 func trimVolumeSpec(spec *corev1.PersistentVolumeSpec) corev1.PersistentVolumeSpec {
 	trimmed := corev1.PersistentVolumeSpec{AccessModes: spec.AccessModes, ClaimRef: spec.ClaimRef, NodeAffinity: spec.NodeAffinity}
-	trimmed.AWSElasticBlockStore = spec.AWSElasticBlockStore
-	trimmed.GCEPersistentDisk = spec.GCEPersistentDisk
-	trimmed.VsphereVolume = spec.VsphereVolume
+	trimmed.Local, trimmed.HostPath = spec.Local, spec.HostPath
+	if spec.CSI == nil && inTree.IsPVMigratable(&corev1.PersistentVolume{Spec: *spec}) {
+		trimmed.PersistentVolumeSource = spec.PersistentVolumeSource
+	}
 	if spec.CSI != nil {
-		trimmed.CSI = &corev1.CSIPersistentVolumeSource{Driver: spec.CSI.Driver, VolumeHandle: spec.CSI.VolumeHandle}
+		trimmed.CSI = &corev1.CSIPersistentVolumeSource{Driver: spec.CSI.Driver, VolumeHandle: spec.CSI.VolumeHandle, ReadOnly: spec.CSI.ReadOnly}
 	}
 	return trimmed
 }
 
-// TrimClaim trims a PersistentVolumeClaim.
+// TrimClaim keeps little of a claim that is bound at the size that it asks for, as nearly all are.
 func TrimClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
 	trimmed := &corev1.PersistentVolumeClaim{ObjectMeta: trimMeta(&claim.ObjectMeta)}
 	trimmed.Spec.VolumeName = claim.Spec.VolumeName
 	trimmed.Spec.StorageClassName = claim.Spec.StorageClassName
+	if class, set := claim.Annotations[corev1.BetaStorageClassAnnotation]; set {
+		trimmed.Spec.StorageClassName = &class
+	}
 	trimmed.Spec.AccessModes = claim.Spec.AccessModes
 	trimmed.Status.Phase = claim.Status.Phase
-	// A bound claim keeps these too, where nothing reads them and the map doubles its size.
-	for _, key := range []string{SelectedNodeAnnotation, ProvisionerAnnotation} {
-		if value := claim.Annotations[key]; value != "" && claim.Spec.VolumeName == "" {
+	if claim.Status.Phase != corev1.ClaimBound || Growing(claim) {
+		trimmed.Spec.Resources, trimmed.Spec.VolumeMode, trimmed.Spec.Selector = claim.Spec.Resources, claim.Spec.VolumeMode, claim.Spec.Selector
+		trimmed.Spec.DataSource, trimmed.Spec.DataSourceRef = claim.Spec.DataSource, claim.Spec.DataSourceRef
+		trimmed.Status.Capacity, trimmed.Status.Conditions = claim.Status.Capacity, claim.Status.Conditions
+	}
+	for key, value := range map[string]string{
+		SelectedNodeAnnotation: claim.Annotations[SelectedNodeAnnotation],
+		ProvisionerAnnotation:  cmp.Or(claim.Annotations[ProvisionerAnnotation], claim.Annotations[betaProvisionerAnnotation]),
+	} {
+		if value != "" && claim.Spec.VolumeName == "" {
 			metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, key, value)
 		}
 	}
 	return trimmed
+}
+
+// Growing reports whether a bound claim asks for more than it has.
+func Growing(claim *corev1.PersistentVolumeClaim) bool {
+	has := claim.Status.Capacity.Storage()
+	return claim.Status.Phase == corev1.ClaimBound && !has.IsZero() && claim.Spec.Resources.Requests.Storage().Cmp(*has) > 0
 }

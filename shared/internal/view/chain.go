@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/unmoor/unmoor/shared/internal/findings"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/report"
 )
@@ -21,6 +22,12 @@ const (
 	kindAttachment = "VolumeAttachment"
 	kindNode       = "Node"
 	kindMachine    = "Machine"
+)
+
+// The kinds of workload that can be a subject.
+const (
+	kindStatefulSet = "StatefulSet"
+	kindDeployment  = "Deployment"
 )
 
 // atFault lists, for each code, the kinds of link to blame: the first that the chain has.
@@ -40,10 +47,27 @@ var atFault = map[report.Code][]string{
 	report.PodUnschedulable:           {kindPod},
 	report.RolloutDeadlock:            {kindAttachment, kindClaim},
 	report.VolumeInUseElsewhere:       {kindAttachment, kindClaim},
+	report.ClaimMissing:               {kindClaim},
+	report.ClaimCannotBind:            {kindClaim},
+	report.ResizeStuck:                {kindClaim},
+	report.NodeDown:                   {kindNode},
+	report.NodeMisconfigured:          {kindNode, kindClaim},
+	report.FilesystemDamaged:          {kindDisk, kindPV},
+	report.AttachmentRecordWrong:      {kindAttachment, kindNode},
+	report.UnmountStuck:               {kindAttachment, kindPod},
+	report.PodKeptByFinalizer:         {kindPod},
+	report.OwnershipChangeSlow:        {kindPod},
 	// These blame the first link that is not well.
-	report.CloudUnavailable: nil,
-	report.UnreadableID:     nil,
-	report.Unexplained:      nil,
+	report.CloudUnavailable:    nil,
+	report.UnreadableID:        nil,
+	report.Unexplained:         nil,
+	report.SourceNotReady:      nil,
+	report.DriverNotRunning:    nil,
+	report.StorageAccessDenied: nil,
+	report.StorageLimitReached: nil,
+	report.StorageUnavailable:  nil,
+	report.VolumeMisconfigured: nil,
+	report.DeletionStuck:       nil,
 }
 
 // path is one way from a pod to a machine. Any part may be nil.
@@ -72,7 +96,7 @@ func Chain(c *model.Cluster, f report.Finding, subject report.Object) []report.L
 			broken = i
 		}
 	}
-	if broken < 0 && f.Code == report.Unexplained {
+	if broken < 0 && f.Code != report.CloudUnavailable && f.Code != report.UnreadableID {
 		broken = 0
 	}
 	return finish(links, broken)
@@ -83,6 +107,14 @@ func storageOf(c *model.Cluster, object report.Object) []*model.Storage {
 	switch x := c.Storage(); object.Kind {
 	case kindPod:
 		return x.ByPod[c.Pod(object.Namespace, object.Name)]
+	case kindStatefulSet, kindDeployment:
+		var all []*model.Storage
+		for _, pod := range c.Pods {
+			if findings.WorkloadOf(pod) == object {
+				all = append(all, slices.DeleteFunc(slices.Clone(x.ByPod[pod]), func(s *model.Storage) bool { return slices.Contains(all, s) })...)
+			}
+		}
+		return all
 	case kindClaim:
 		s = x.ByClaim[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}]
 	case kindPV:
@@ -160,7 +192,7 @@ func podObject(pod *model.Pod) report.Object {
 	return report.Object{Kind: kindPod, Namespace: pod.Namespace, Name: pod.Name}
 }
 
-// healthyChains follows each volume of a pod or claim.
+// healthyChains follows each volume of the subject.
 func healthyChains(c *model.Cluster, subject report.Object) [][]report.Link {
 	var chains [][]report.Link
 	for _, s := range storageOf(c, subject) {

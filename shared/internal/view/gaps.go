@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/internal/base/text"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/state"
 )
@@ -27,6 +27,9 @@ func NotChecked(c *model.Cluster) (lines, commands []string) {
 		return notInFiles(c)
 	}
 	lines = Unread(s)
+	if s.Listed == nil && len(c.WaitingPods()) > 0 {
+		lines = append(lines, "StorageClasses, CSIDrivers and the drivers' pods, which the release that saved this snapshot did not read")
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Clouds)) {
 		if cloud := s.Clouds[name]; cloud.Error != "" {
 			lines = append(lines, fmt.Sprintf("machines and disks in %s, which could not all be read", name))
@@ -40,6 +43,7 @@ func NotChecked(c *model.Cluster) (lines, commands []string) {
 func notInFiles(c *model.Cluster) (lines, commands []string) {
 	s := c.Snapshot
 	lines = []string{"machines and disks, since files hold only Kubernetes' view; `unmoor snapshot` saves the cloud's too"}
+	lines = append(lines, Unread(s)...)
 	var lacking []string
 	for resource, count := range map[string]int{
 		"nodes": len(s.Nodes), "csinodes": len(s.CSINodes), "pods": len(s.Pods), "pvc": len(s.Claims), "pv": len(s.Volumes), "volumeattachments": len(s.Attachments),
@@ -59,6 +63,10 @@ func notInFiles(c *model.Cluster) (lines, commands []string) {
 		for _, args := range named[:min(len(named), most)] {
 			commands = append(commands, text.Command(slices.Concat([]string{"kubectl", "get"}, args, []string{"-o", "yaml"})...))
 		}
+	}
+	if len(namespaces) > 0 && len(s.Classes)+len(s.Drivers) == 0 {
+		lines = append(lines, "the StorageClasses and CSIDrivers of the waiting pods' volumes")
+		commands = append(commands, text.Command("kubectl", "get", "storageclasses,csidrivers", "-o", "yaml"))
 	}
 	if len(namespaces) > 0 && len(s.Events) == 0 {
 		lines = append(lines, "the events of the waiting pods")

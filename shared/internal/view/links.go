@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/unmoor/unmoor/internal/text"
+	"github.com/unmoor/unmoor/internal/base/text"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/internal/state"

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unmoor/unmoor/shared/internal/findings"
 	"github.com/unmoor/unmoor/shared/internal/model"
 	"github.com/unmoor/unmoor/shared/report"
 )
 
-// Narrow keeps the findings that bear on the subject: a pod, a claim, a node, or,
-// if it has no kind, its namespace. Without a namespace, a pod or claim may be in any.
+// Narrow keeps the findings that bear on the subject: a pod, a workload, a claim, a volume, a
+// node or, if it has no kind, its namespace. Without a namespace, the subject may be in any.
 func Narrow(c *model.Cluster, result report.Report, subject report.Object) (report.Report, error) {
 	if subject == (report.Object{}) {
 		return result, nil
@@ -44,7 +45,7 @@ func Narrow(c *model.Cluster, result report.Report, subject report.Object) (repo
 func resolve(c *model.Cluster, subject report.Object) (report.Object, error) {
 	var namespaces []string
 	consider := func(namespace, name string) {
-		if name == subject.Name && (subject.Namespace == "" || namespace == subject.Namespace) {
+		if name == subject.Name && (subject.Namespace == "" || namespace == subject.Namespace) && !slices.Contains(namespaces, namespace) {
 			namespaces = append(namespaces, namespace)
 		}
 	}
@@ -52,13 +53,25 @@ func resolve(c *model.Cluster, subject report.Object) (report.Object, error) {
 	switch subject.Kind {
 	case "":
 		// An all-clear for a mistyped name would mislead.
-		if slices.ContainsFunc(c.Storage().All, func(s *model.Storage) bool { return namespaceOf(s) == subject.Namespace }) {
+		if slices.ContainsFunc(c.Storage().All, func(s *model.Storage) bool { return namespaceOf(s) == subject.Namespace }) ||
+			slices.ContainsFunc(workloads(c), func(w report.Object) bool { return w.Namespace == subject.Namespace }) {
 			return subject, nil
 		}
 		what, subject.Kind = "claim or volume", kindClaim
 	case kindNode:
 		if c.Node(subject.Name) != nil {
 			return report.Object{Kind: kindNode, Name: subject.Name}, nil
+		}
+	case kindPV:
+		if what, subject.Namespace = "volume "+subject.Name, ""; c.Storage().ByPV[subject.Name] != nil {
+			return subject, nil
+		}
+	case kindStatefulSet, kindDeployment:
+		what = subject.Kind + " " + subject.Name + " with a claim or a disk"
+		for _, workload := range workloads(c) {
+			if workload.Kind == subject.Kind {
+				consider(workload.Namespace, workload.Name)
+			}
 		}
 	case kindPod:
 		what = "pod " + subject.Name + " with a claim or a disk"
@@ -86,6 +99,20 @@ func resolve(c *model.Cluster, subject report.Object) (report.Object, error) {
 	return subject, fmt.Errorf("found no %s", what)
 }
 
+// workloads lists those that were read or that own a pod, some of them many times.
+func workloads(c *model.Cluster) (all []report.Object) {
+	for _, set := range c.Snapshot.StatefulSets {
+		all = append(all, findings.Object(kindStatefulSet, set))
+	}
+	for _, deployment := range c.Snapshot.Deployments {
+		all = append(all, findings.Object(kindDeployment, deployment))
+	}
+	for _, pod := range c.Pods {
+		all = append(all, findings.WorkloadOf(pod))
+	}
+	return all
+}
+
 // relatedTo returns the objects on the subject's chains, and counts them by kind.
 func relatedTo(c *model.Cluster, subject report.Object) (map[report.Object]bool, map[string]int) {
 	related := map[report.Object]bool{}
@@ -97,6 +124,13 @@ func relatedTo(c *model.Cluster, subject report.Object) (map[report.Object]bool,
 		onNode := subject.Kind == kindNode && (s.AttachmentOn(subject.Name) != nil || slices.ContainsFunc(s.Users(), func(p *model.Pod) bool { return p.Spec.NodeName == subject.Name }))
 		if onNode || subject.Kind == "" && namespaceOf(s) == subject.Namespace {
 			all = append(all, s)
+		}
+	}
+	if subject.Kind == kindStatefulSet || subject.Kind == kindDeployment {
+		for _, pod := range c.Pods {
+			if findings.WorkloadOf(pod) == subject {
+				related[podObject(pod)] = true
+			}
 		}
 	}
 	for _, s := range all {

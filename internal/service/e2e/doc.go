@@ -1,3 +1,0 @@
-// Package e2e tests the verbs that take events, with the real binary, a real
-// control plane and real NATS servers.
-package e2e
