@@ -17,7 +17,7 @@ resource "aws_sqs_queue" "dead_letters" {
       Action    = "sqs:SendMessage"
       Principal = { Service = "events.amazonaws.com" }
       Resource  = local.queue_arn
-      Condition = { ArnEquals = { "aws:SourceArn" = [for rule in local.rules : rule.arn] } }
+      Condition = { ArnEquals = { "aws:SourceArn" = [aws_cloudwatch_event_rule.machine_down.arn, aws_cloudwatch_event_rule.sweep.arn] } }
     }]
   })
 }
@@ -64,6 +64,38 @@ resource "aws_cloudwatch_metric_alarm" "needs_person" {
   comparison_operator = "GreaterThanThreshold"
   threshold           = 0
   treat_missing_data  = "notBreaching"
+  alarm_actions       = var.alarm_actions
+  ok_actions          = var.alarm_actions
+  tags                = var.tags
+}
+
+resource "aws_cloudwatch_log_metric_filter" "sweeps" {
+  name           = "${var.name}-sweeps"
+  log_group_name = aws_cloudwatch_log_group.this.name
+  pattern        = "{ $.msg = \"swept\" }"
+
+  metric_transformation {
+    namespace = "unmoor"
+    name      = "${var.name}-sweeps"
+    value     = "1"
+  }
+}
+
+# An alarm on silence fires at once if it is made before the first sweep. So it
+# comes with the end of dry-run, when there are sweeps to count and repairs to miss.
+resource "aws_cloudwatch_metric_alarm" "sweeps_stopped" {
+  count = var.dry_run ? 0 : 1
+
+  alarm_name          = "${var.name}-sweeps-stopped"
+  alarm_description   = "unmoor has finished no sweep for ${var.sweep_alarm_minutes} minutes, so it may be repairing nothing. Read the log ${aws_cloudwatch_log_group.this.name}."
+  namespace           = "unmoor"
+  metric_name         = aws_cloudwatch_log_metric_filter.sweeps.metric_transformation[0].name
+  statistic           = "Sum"
+  period              = var.sweep_alarm_minutes * 60
+  evaluation_periods  = 1
+  comparison_operator = "LessThanThreshold"
+  threshold           = 1
+  treat_missing_data  = "breaching"
   alarm_actions       = var.alarm_actions
   ok_actions          = var.alarm_actions
   tags                = var.tags

@@ -6,6 +6,9 @@ data "aws_eks_cluster" "this" {
 locals {
   is_eks = var.eks_cluster_name != null
 
+  # The longest repair, which ends in a forced detach, takes about three minutes.
+  timeout_seconds = 240
+
   instance_tags = length(var.instance_tags) > 0 || !local.is_eks ? var.instance_tags : tomap({
     "kubernetes.io/cluster/${var.eks_cluster_name}" = "owned"
   })
@@ -15,6 +18,17 @@ locals {
     UNMOOR_EKS_ENDPOINT = data.aws_eks_cluster.this[0].endpoint
     UNMOOR_EKS_CA       = data.aws_eks_cluster.this[0].certificate_authority[0].data
   }) : tomap({ UNMOOR_KUBECONFIG_SECRET = var.kubeconfig_secret_arn })
+
+  # A chat webhook's URL is its secret, whichever variable it was given in.
+  webhook_url = sensitive(var.webhook_url != null ? var.webhook_url : lookup(var.environment, "UNMOOR_WEBHOOK_URL", ""))
+
+  webhook_authorization = sensitive(lookup(var.environment, "UNMOOR_WEBHOOK_AUTHORIZATION", ""))
+
+  optional_settings = merge(
+    nonsensitive(local.webhook_authorization != "") ? { UNMOOR_WEBHOOK_AUTHORIZATION = local.webhook_authorization } : {},
+    nonsensitive(local.webhook_url != "") ? { UNMOOR_WEBHOOK_URL = local.webhook_url } : {},
+    var.fence_after != null ? { UNMOOR_FENCE_AFTER = var.fence_after } : {},
+  )
 }
 
 resource "aws_cloudwatch_log_group" "this" {
@@ -33,13 +47,11 @@ resource "aws_lambda_function" "this" {
   architectures    = ["arm64"]
   handler          = "bootstrap"
   memory_size      = var.memory_mb
+  timeout          = local.timeout_seconds
   tags             = var.tags
 
-  # The longest repair, which ends in a forced detach, takes about three minutes.
-  timeout = 240
-
   environment {
-    variables = merge(var.environment, local.cluster_access, {
+    variables = merge(var.environment, local.optional_settings, local.cluster_access, {
       UNMOOR_DRY_RUN      = tostring(var.dry_run)
       UNMOOR_CLUSTER_TAGS = join(",", [for key, value in local.instance_tags : "${key}=${value}"])
     })
@@ -53,7 +65,8 @@ resource "aws_lambda_function" "this" {
     }
   }
 
-  depends_on = [aws_iam_role_policy.this]
+  # Without its rights, the first sweep would raise an alarm.
+  depends_on = [aws_iam_role_policy.this, aws_eks_access_entry.this]
 }
 
 resource "aws_eks_access_entry" "this" {

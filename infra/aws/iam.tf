@@ -4,12 +4,9 @@ data "aws_caller_identity" "this" {}
 
 locals {
   arn_prefix = {
-    for service in ["ec2", "lambda", "sqs"] : service =>
+    for service in ["lambda", "sqs"] : service =>
     "arn:${data.aws_partition.this.partition}:${service}:${data.aws_region.this.region}:${data.aws_caller_identity.this.account_id}"
   }
-
-  # EC2 checks a detach against the volume and against the instance.
-  detach_limits = { volume = var.volume_tags, instance = local.instance_tags }
 
   network_actions = [
     "ec2:AssignPrivateIpAddresses",
@@ -37,31 +34,17 @@ resource "aws_iam_role_policy" "this" {
   policy = data.aws_iam_policy_document.this.json
 }
 
+module "rights" {
+  source = "./modules/rights"
+
+  dry_run       = var.dry_run
+  fencing       = var.fence_after != null
+  instance_tags = local.instance_tags
+  volume_tags   = var.volume_tags
+}
+
 data "aws_iam_policy_document" "this" {
-  # These two actions cannot be limited to resources.
-  statement {
-    sid       = "Read"
-    actions   = ["ec2:DescribeInstances", "ec2:DescribeVolumes"]
-    resources = ["*"]
-  }
-
-  dynamic "statement" {
-    for_each = { for kind, tags in local.detach_limits : kind => tags if !var.dry_run }
-    content {
-      sid       = "Detach${title(statement.key)}"
-      actions   = ["ec2:DetachVolume"]
-      resources = ["${local.arn_prefix.ec2}:${statement.key}/*"]
-
-      dynamic "condition" {
-        for_each = statement.value
-        content {
-          test     = "StringEquals"
-          variable = "aws:ResourceTag/${condition.key}"
-          values   = [condition.value]
-        }
-      }
-    }
-  }
+  source_policy_documents = [module.rights.policy]
 
   statement {
     sid       = "Log"
@@ -73,6 +56,12 @@ data "aws_iam_policy_document" "this" {
     sid       = "DeadLetters"
     actions   = ["sqs:SendMessage"]
     resources = [local.queue_arn]
+  }
+
+  statement {
+    sid       = "Events"
+    actions   = ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
+    resources = [local.events_queue_arn]
   }
 
   dynamic "statement" {

@@ -15,9 +15,21 @@ variable "name" {
 }
 
 variable "dry_run" {
-  description = "Log the repairs and make none. The role then has no right to detach."
+  description = "Log the repairs and make none. The role then has no right to detach, stop or start."
   type        = bool
   default     = true
+}
+
+variable "fence_after" {
+  description = "Stop the machine of a node that has been silent for so long, such as 45s. Only when it is set may unmoor stop and start machines."
+  type        = string
+  default     = null
+
+  # timeadd reads Go's durations.
+  validation {
+    condition     = var.fence_after == null || try(timecmp(timeadd("2000-01-01T00:00:00Z", var.fence_after), "2000-01-01T00:00:30Z") >= 0, false)
+    error_message = "fence_after must be a duration of at least 30s, such as \"45s\" or \"2m\"."
+  }
 }
 
 variable "eks_cluster_name" {
@@ -56,7 +68,7 @@ variable "kubeconfig_kms_key_arn" {
 }
 
 variable "instance_tags" {
-  description = "Tags that mark an instance as this cluster's. A detach needs all of them. For EKS the default is kubernetes.io/cluster/NAME=owned."
+  description = "Tags that mark an instance as this cluster's. A detach, a stop and a start need all of them. For EKS the default is kubernetes.io/cluster/NAME=owned."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -85,6 +97,29 @@ variable "schedule" {
   default     = "rate(1 minute)"
 }
 
+variable "sweep_alarm_minutes" {
+  description = "Raise an alarm after so long without a finished sweep. Keep it at several times the schedule's interval."
+  type        = number
+  default     = 15
+}
+
+variable "max_concurrency" {
+  description = "The most invocations that handle instances' events at once. Sweeps do not count."
+  type        = number
+  default     = 5
+
+  validation {
+    condition     = var.max_concurrency >= 2 && var.max_concurrency <= 1000
+    error_message = "Lambda allows a max_concurrency of 2 to 1000."
+  }
+}
+
+variable "batch_window_seconds" {
+  description = "Gather events for so long, into batches of up to 200 instead of 10. With any window, Lambda may hold a lone event for 20 s."
+  type        = number
+  default     = 0
+}
+
 variable "vpc" {
   description = "Where the function runs if the API server is private. The subnets need NAT, or endpoints for EC2 and Secrets Manager."
   type        = object({ subnet_ids = list(string), security_group_ids = list(string) })
@@ -95,6 +130,13 @@ variable "alarm_actions" {
   description = "ARNs, such as an SNS topic's, that the alarms notify."
   type        = list(string)
   default     = []
+}
+
+variable "webhook_url" {
+  description = "Where to post repairs and findings. Plans do not show it, but the state holds it."
+  type        = string
+  default     = null
+  sensitive   = true
 }
 
 variable "environment" {

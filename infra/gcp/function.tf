@@ -1,3 +1,16 @@
+locals {
+  # A chat webhook's URL is its secret, whichever variable it was given in.
+  webhook_url = sensitive(var.webhook_url != null ? var.webhook_url : lookup(var.environment, "UNMOOR_WEBHOOK_URL", ""))
+
+  webhook_authorization = sensitive(lookup(var.environment, "UNMOOR_WEBHOOK_AUTHORIZATION", ""))
+
+  optional_settings = merge(
+    nonsensitive(local.webhook_authorization != "") ? { UNMOOR_WEBHOOK_AUTHORIZATION = local.webhook_authorization } : {},
+    nonsensitive(local.webhook_url != "") ? { UNMOOR_WEBHOOK_URL = local.webhook_url } : {},
+    var.fence_after != null ? { UNMOOR_FENCE_AFTER = var.fence_after } : {},
+  )
+}
+
 resource "google_storage_bucket" "source" {
   project                     = var.project
   name                        = "${var.name}-source-${substr(sha256(var.project), 0, 16)}"
@@ -12,6 +25,24 @@ resource "google_storage_bucket_object" "source" {
   bucket = google_storage_bucket.source.name
   name   = "${filesha256(var.source_zip)}.zip"
   source = var.source_zip
+}
+
+# New grants, and the service agents of APIs that were just enabled, take a while
+# to work. Until then Google refuses the build or the trigger, and it offers
+# nothing to poll. This waits once, in the first apply.
+resource "terraform_data" "settled" {
+  provisioner "local-exec" {
+    command    = "sleep 180"
+    on_failure = continue
+  }
+
+  depends_on = [
+    google_logging_metric.sweeps,
+    google_project_iam_member.build,
+    google_project_iam_member.build_source,
+    google_project_iam_member.function,
+    google_service_account.trigger,
+  ]
 }
 
 resource "google_cloudfunctions2_function" "unmoor" {
@@ -48,6 +79,7 @@ resource "google_cloudfunctions2_function" "unmoor" {
 
     environment_variables = merge(
       var.environment,
+      local.optional_settings,
       { UNMOOR_DRY_RUN = tostring(var.dry_run) },
       var.gke_cluster != null ? { UNMOOR_GKE_CLUSTER = var.gke_cluster } : { KUBECONFIG = "/etc/unmoor/kubeconfig" },
     )
@@ -83,5 +115,5 @@ resource "google_cloudfunctions2_function" "unmoor" {
     }
   }
 
-  depends_on = [google_project_iam_member.build, google_project_iam_member.build_source]
+  depends_on = [terraform_data.settled]
 }

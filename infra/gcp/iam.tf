@@ -6,20 +6,20 @@ resource "google_service_account" "function" {
   display_name = "unmoor: reads machines and disks, and detaches from dead machines"
 }
 
+module "rights" {
+  source = "./modules/rights"
+
+  dry_run = var.dry_run
+  fencing = var.fence_after != null
+}
+
 resource "google_project_iam_custom_role" "function" {
   project = var.project
   role_id = replace(var.name, "-", "_")
   title   = var.name
 
   permissions = concat(
-    [
-      "compute.disks.get",
-      "compute.disks.list",
-      "compute.instances.get",
-      "compute.instances.list",
-      "compute.zoneOperations.list",
-    ],
-    var.dry_run ? [] : ["compute.instances.detachDisk", "compute.zoneOperations.get"],
+    module.rights.permissions,
     # What it may do inside the cluster is left to Kubernetes RBAC.
     var.gke_cluster == null ? [] : ["container.clusters.connect", "container.clusters.get"],
   )

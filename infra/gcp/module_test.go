@@ -9,16 +9,25 @@ import (
 	"testing"
 
 	"github.com/unmoor/unmoor/events"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
-	"github.com/unmoor/unmoor/internal/lab/tofu"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
+	"github.com/unmoor/unmoor/test/lab/tofu"
 )
 
 // resource holds the planned attributes that the tests look at, of any type of resource.
 type resource struct {
 	Role, Member, Filter string
 	Members, Permissions []string
-	PubSubTarget         []struct{ Data string } `json:"pubsub_target"`
-	ServiceConfig        []struct {
+	// Hidden marks the attributes that a plan does not print.
+	Hidden struct {
+		ServiceConfig []struct {
+			Environment map[string]bool `json:"environment_variables"`
+		} `json:"service_config"`
+	} `json:"-"`
+	Conditions []struct {
+		Absent []struct{ Filter, Duration string } `json:"condition_absent"`
+	}
+	PubSubTarget  []struct{ Data string } `json:"pubsub_target"`
+	ServiceConfig []struct {
 		Ingress     string            `json:"ingress_settings"`
 		Environment map[string]string `json:"environment_variables"`
 	} `json:"service_config"`
@@ -43,7 +52,10 @@ func plans(t *testing.T, w *tofu.Workspace) map[string]plan {
 			Plan struct {
 				Changes []struct {
 					Address string
-					Change  struct{ After resource }
+					Change  struct {
+						After     resource
+						Sensitive json.RawMessage `json:"after_sensitive"`
+					}
 				} `json:"resource_changes"`
 			} `json:"test_plan"`
 		}
@@ -54,6 +66,11 @@ func plans(t *testing.T, w *tofu.Workspace) map[string]plan {
 			if all[message.Run] == nil {
 				all[message.Run] = plan{}
 			}
+			if planned.Address == function {
+				if err := json.Unmarshal(planned.Change.Sensitive, &planned.Change.After.Hidden); err != nil {
+					t.Fatal(err)
+				}
+			}
 			all[message.Run][planned.Address] = planned.Change.After
 		}
 	}
@@ -63,8 +80,10 @@ func plans(t *testing.T, w *tofu.Workspace) map[string]plan {
 func TestModule(t *testing.T) {
 	w := tofu.New(t, ".", "google")
 	w.Run(".", "fmt", "-check", "-diff", "-recursive")
+	w.Run(".", "get", "-test-directory=testdata")
 	w.Run("example", "get")
 	w.Run("example", "validate")
+	w.WantOutputsPassedOn("example")
 	all := plans(t, w)
 	defaults, repairing := all["defaults"], all["repairing"]
 	if len(defaults) == 0 || len(repairing) == 0 {
@@ -106,6 +125,46 @@ func TestModule(t *testing.T) {
 		granted := slices.Sorted(slices.Values(repairing["google_project_iam_custom_role.function"].Permissions))
 		if needed := gcpfront.Permissions(); !slices.Equal(granted, needed) {
 			t.Errorf("the role has %q, want %q", granted, needed)
+		}
+	})
+
+	t.Run("only fencing that is on, and not in dry-run, may stop and start", func(t *testing.T) {
+		for run, want := range map[string]struct {
+			after   string
+			granted bool
+		}{"defaults": {}, "repairing": {}, "fencing_in_dry_run": {after: "30s"}, "fencing": {"1m30s", true}} {
+			after := all[run][function].ServiceConfig[0].Environment["UNMOOR_FENCE_AFTER"]
+			role := all[run]["google_project_iam_custom_role.function"].Permissions
+			if after != want.after || slices.Contains(role, "compute.instances.stop") != want.granted || slices.Contains(role, "compute.instances.start") != want.granted {
+				t.Errorf("%s: UNMOOR_FENCE_AFTER is %q with the rights %q", run, after, role)
+			}
+		}
+	})
+
+	t.Run("a plan hides the webhook's URL and no other setting", func(t *testing.T) {
+		for _, run := range []string{"fencing", "fencing_in_dry_run"} {
+			planned := all[run][function]
+			hidden := planned.Hidden.ServiceConfig[0].Environment
+			if planned.ServiceConfig[0].Environment["UNMOOR_WEBHOOK_URL"] == "" || !hidden["UNMOOR_WEBHOOK_URL"] || hidden["UNMOOR_DRY_RUN"] {
+				t.Errorf("%s hides %v", run, hidden)
+			}
+		}
+	})
+
+	t.Run("an alert watches the line that ends a sweep", func(t *testing.T) {
+		absent := defaults["google_monitoring_alert_policy.sweeps_stopped"].Conditions[0].Absent[0]
+		if counted := defaults["google_logging_metric.sweeps"].Filter; !strings.HasSuffix(counted, `jsonPayload.message="swept"`) ||
+			!strings.Contains(absent.Filter, "user/unmoor-sweeps") || absent.Duration != "900s" {
+			t.Errorf("the metric counts %q, and the alert is %+v", counted, absent)
+		}
+	})
+
+	t.Run("the Helm install's account has the provider's rights, for the chart's pod alone", func(t *testing.T) {
+		identity := all["helm_identity"]
+		granted := slices.Sorted(slices.Values(identity["google_project_iam_custom_role.this"].Permissions))
+		if pod := identity["google_service_account_iam_member.pod"]; !slices.Equal(granted, gcpfront.Permissions()) ||
+			pod.Role != "roles/iam.workloadIdentityUser" || pod.Member != "serviceAccount:shop.svc.id.goog[kube-system/unmoor]" {
+			t.Errorf("%q are granted, and the binding is %+v", granted, pod)
 		}
 	})
 

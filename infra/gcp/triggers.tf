@@ -5,6 +5,8 @@ locals {
     "v1.compute.instances.stop",
     "beta.compute.instances.delete",
     "beta.compute.instances.stop",
+    "compute.instances.deferredDelete",
+    "compute.instances.deferredStop",
     "compute.instances.preempted",
     "compute.instances.hostError",
     "compute.instances.guestTerminate",
@@ -44,4 +46,7 @@ resource "google_cloud_scheduler_job" "sweep" {
     topic_name = google_pubsub_topic.events.id
     data       = base64encode(jsonencode({ unmoor = "sweep" }))
   }
+
+  # Sweeps that came before the function could take them would all be refused.
+  depends_on = [google_cloud_run_service_iam_binding.invoker]
 }

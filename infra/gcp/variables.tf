@@ -31,9 +31,21 @@ variable "kubeconfig_secret" {
 }
 
 variable "dry_run" {
-  description = "Log what would be done and write nothing. The function then gets no right to detach."
+  description = "Log what would be done and write nothing. The function then gets no right to detach, stop or start."
   type        = bool
   default     = true
+}
+
+variable "fence_after" {
+  description = "Stop the machine of a node that has been silent for so long, such as 45s. Only when it is set may unmoor stop and start machines."
+  type        = string
+  default     = null
+
+  # timeadd reads Go's durations.
+  validation {
+    condition     = var.fence_after == null || try(timecmp(timeadd("2000-01-01T00:00:00Z", var.fence_after), "2000-01-01T00:00:30Z") >= 0, false)
+    error_message = "fence_after must be a duration of at least 30s, such as \"45s\" or \"2m\"."
+  }
 }
 
 variable "node_service_accounts" {
@@ -59,6 +71,18 @@ variable "schedule" {
   default     = "* * * * *"
 }
 
+variable "sweep_alarm_minutes" {
+  description = "Raise an alarm after so long without a finished sweep. Keep it at several times the schedule's interval."
+  type        = number
+  default     = 15
+}
+
+variable "notification_channels" {
+  description = "Names of the Cloud Monitoring channels that the alerts notify."
+  type        = list(string)
+  default     = []
+}
+
 variable "memory" {
   description = "Memory of each instance of the function."
   type        = string
@@ -69,6 +93,13 @@ variable "vpc_connector" {
   description = "A Serverless VPC Access connector, for an API server with only a private address."
   type        = string
   default     = null
+}
+
+variable "webhook_url" {
+  description = "Where to post repairs and findings. Plans do not show it, but the state holds it."
+  type        = string
+  default     = null
+  sensitive   = true
 }
 
 variable "environment" {

@@ -12,15 +12,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/process"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/process"
 )
 
 // endpoints are all that a container gets of the lab's own environment, so its
 // credentials can come only from the chart.
 var endpoints = []string{
 	"AWS_ENDPOINT_URL", "AWS_EC2_METADATA_DISABLED", "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", "GCE_METADATA_HOST",
-	"HCLOUD_ENDPOINT", "LINODE_URL",
+	"HCLOUD_ENDPOINT", "LINODE_URL", "AZURE_RESOURCE_MANAGER_ENDPOINT", "AZURE_AUTHORITY_HOST", "SSL_CERT_FILE",
 }
 
 // command is the real binary with what a kubelet gives the pod's container: its
@@ -39,7 +39,9 @@ func (r release) command(pod *corev1.Pod, args ...string) *exec.Cmd {
 	files := r.mountSecrets(pod)
 	for _, variable := range pod.Spec.Containers[0].Env {
 		value := variable.Value
-		if from := variable.ValueFrom; from != nil {
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			value = pod.Spec.NodeName
+		} else if from != nil {
 			value = string(r.secret(from.SecretKeyRef.Name, from.SecretKeyRef.Key))
 		} else if file := files[value]; file != "" {
 			value = file

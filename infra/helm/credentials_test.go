@@ -14,30 +14,36 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
-	"github.com/unmoor/unmoor/internal/bus/bustest"
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/fronts/awsfront"
-	"github.com/unmoor/unmoor/internal/lab/fronts/gcpfront"
-	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
-	"github.com/unmoor/unmoor/internal/lab/fronts/linodefront"
-	"github.com/unmoor/unmoor/internal/lab/fronts/vspherefront"
-	"github.com/unmoor/unmoor/internal/settings"
+	"github.com/unmoor/unmoor/internal/app/natsbus/bustest"
+	"github.com/unmoor/unmoor/internal/app/settings"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/fronts/awsfront"
+	"github.com/unmoor/unmoor/test/lab/fronts/azurefront"
+	"github.com/unmoor/unmoor/test/lab/fronts/gcpfront"
+	"github.com/unmoor/unmoor/test/lab/fronts/hetznerfront"
+	"github.com/unmoor/unmoor/test/lab/fronts/linodefront"
+	"github.com/unmoor/unmoor/test/lab/fronts/openstackfront"
+	"github.com/unmoor/unmoor/test/lab/fronts/vspherefront"
 )
 
-// TestCredentials has the five drivers' Secrets as their manuals make them, and
+// TestCredentials has the drivers' Secrets as their manuals make them, and
 // runs the doctor in the pod.
 func TestCredentials(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t)
 	r.AddCloud(lab.Serve(awsfront.Start))
 	r.addSecret("aws-secret", map[string]string{"key_id": awsfront.AccessKeyID, "access_key": awsfront.SecretAccessKey})
+	r.AddCloud(lab.Serve(azurefront.Start))
+	r.addSecret("azure-cloud-provider", map[string]string{"cloud-config": azurefront.DriverConfig()})
 	r.AddCloud(lab.Serve(gcpfront.Start))
 	r.addSecret("cloud-sa", map[string]string{"cloud-sa.json": r.googleKey()})
 	r.AddCloud(lab.Serve(hetznerfront.Start))
 	r.addSecret("hcloud", map[string]string{"token": hetznerfront.Token})
 	r.AddCloud(lab.Serve(linodefront.Start))
 	r.addSecret("linode", map[string]string{"token": linodefront.Token})
+	keystone := r.AddCloud(lab.Serve(openstackfront.Start)).Front.(*openstackfront.Front)
+	r.addSecret("cloud-config", map[string]string{"cloud.conf": keystone.DriverConfig()})
 	vCenter := r.AddCloud(lab.Serve(vspherefront.Start)).Front.(*vspherefront.Front)
 	r.addSecret("vsphere-config-secret", map[string]string{"csi-vsphere.conf": r.vSphereConfig(vCenter)})
 	for _, cloud := range r.Clouds() {
@@ -48,7 +54,8 @@ func TestCredentials(t *testing.T) {
 	t.Cleanup(chat.Close)
 	r.addSecret("chat", map[string]string{"url": chat.URL})
 
-	r.install(hetzner, "replicas=1,linode.enabled=true,vsphere.enabled=true,gcp.enabled=true,gcp.secret=cloud-sa",
+	r.install(hetzner, "replicas=1,linode.enabled=true,vsphere.enabled=true,vsphere.controlPlane=false,gcp.enabled=true,gcp.secret=cloud-sa",
+		"azure.enabled=true,azure.secret=azure-cloud-provider,openstack.enabled=true",
 		"aws.enabled=true,aws.secret=aws-secret,aws.region="+awsfront.Region, r.startNATSWithNKey(),
 		`noPlaceholder=true,clusterTags.kubernetes\.io/cluster/prod=owned,clusterTags.team=a b,webhook.secret=chat,webhook.prefix=prod`)
 	pod := r.waitForPods("run", 1)[0]

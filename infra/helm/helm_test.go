@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/unmoor/unmoor/internal/lab/tools"
+	"github.com/unmoor/unmoor/test/lab/tools"
 )
 
 // Values for --set.

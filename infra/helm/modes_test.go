@@ -14,13 +14,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/unmoor/unmoor/internal/access"
-	"github.com/unmoor/unmoor/internal/bus/bustest"
-	"github.com/unmoor/unmoor/internal/lab"
-	"github.com/unmoor/unmoor/internal/lab/fronts/hetznerfront"
-	"github.com/unmoor/unmoor/internal/lab/scenarios"
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/app/natsbus/bustest"
+	"github.com/unmoor/unmoor/internal/app/rbac"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/fronts/hetznerfront"
+	"github.com/unmoor/unmoor/test/scenarios"
 )
 
 // breakAll strands a volume in each of the main ways. It labels two other nodes
@@ -77,21 +77,31 @@ func TestModeRun(t *testing.T) {
 	worlds := r.breakAll()
 	var notified atomic.Bool
 	chat := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		if body, _ := io.ReadAll(request.Body); strings.Contains(string(body), `"text":"prod`) {
+		if body, _ := io.ReadAll(request.Body); strings.Contains(string(body), `"text":"prod`) && request.Header.Get("Authorization") == "Bearer token" {
 			notified.Store(true)
 		}
 	}))
 	t.Cleanup(chat.Close)
-	r.addSecret("chat", map[string]string{"url": chat.URL})
+	r.addSecret("chat", map[string]string{"url": chat.URL, "auth": "Bearer token"})
 
-	r.install(hetzner, onSafeNodes, "dryRun=true,webhook.secret=chat,webhook.prefix=prod")
+	r.install(hetzner, onSafeNodes, "dryRun=true,webhook.secret=chat,webhook.authorizationKey=auth,webhook.prefix=prod")
 	r.watchDryRun(r.waitForPods("run", 1)...)
+	r.exec(2, "ON, in pod kube-system/unmoor-", r.waitForPods("run", 1)[0], "status")
 	notified.Store(false)
 	r.endDryRun()
 	replicas := r.startReplicas("run")
 	waitRecovered(worlds)
 	r.WaitFor("the webhook", notified.Load)
 	r.wantNothingRefused(replicas...)
+
+	pod := r.waitForPods("run", 2)[0]
+	if out := r.Launch(r.command(pod, "doctor", "--test-webhook")).Finish().Stdout(); !strings.Contains(out, "took a test message") {
+		t.Errorf("the doctor sent no test:\n%s", out)
+	}
+	r.exec(0, "paused by system:serviceaccount:kube-system:unmoor", pod, "pause")
+	r.exec(2, "Repairs are paused", pod, "status")
+	r.exec(0, "Repairs are on", pod, "resume")
+	r.exec(0, "Protected.", pod, "status")
 
 	if len(r.leftovers()) == 0 {
 		t.Fatal("there is nothing for the uninstall to leave behind")
@@ -105,18 +115,26 @@ func TestModeRun(t *testing.T) {
 	r.WaitFor("cleanup to leave nothing", func() bool { return r.Run("cleanup").ExitCode() == 0 && len(r.leftovers()) == 0 })
 }
 
+// exec runs the command as `kubectl exec` would, with the pod's variables and rights.
+func (r release) exec(exitCode int, says string, pod *corev1.Pod, args ...string) {
+	r.t.Helper()
+	if child := r.Launch(r.command(pod, args...)).Finish(); child.ExitCode() != exitCode || !strings.Contains(child.Stdout(), says) {
+		r.t.Errorf("%v exits %d, want %d and %q:\n%s%s", args, child.ExitCode(), exitCode, says, child.Stdout(), child.Stderr())
+	}
+}
+
 func (r release) leftovers() (names []string) {
 	nodes, err := r.Client.CoreV1().Nodes().List(r.Context(), metav1.ListOptions{})
 	r.Must(err)
 	for _, node := range nodes.Items {
-		if marks.HasOurTaint(&node) || marks.IsPlaceholder(&node) {
+		if wellknown.HasOurTaint(&node) || wellknown.IsPlaceholder(&node) {
 			names = append(names, node.Name)
 		}
 	}
-	leases, err := r.Client.CoordinationV1().Leases(marks.Namespace).List(r.Context(), metav1.ListOptions{})
+	leases, err := r.Client.CoordinationV1().Leases(wellknown.Namespace).List(r.Context(), metav1.ListOptions{})
 	r.Must(err)
 	for _, lease := range leases.Items {
-		if strings.HasPrefix(lease.Name, marks.LeasePrefix) {
+		if strings.HasPrefix(lease.Name, wellknown.LeasePrefix) {
 			names = append(names, lease.Name)
 		}
 	}
@@ -162,9 +180,9 @@ func TestModeRBAC(t *testing.T) {
 	r := newRelease(t)
 	worlds := r.breakAll()
 	outsider := r.Plane.UserConfig("function", "unmoor")
-	sweepOnceAllowedTo := func(purpose access.Purpose) *lab.Child {
+	sweepOnceAllowedTo := func(purpose rbac.Purpose) *lab.Child {
 		r.WaitFor("the roles to take effect", func() bool {
-			missing, err := access.Missing(r.Context(), kubernetes.NewForConfigOrDie(outsider), purpose)
+			missing, err := rbac.Missing(r.Context(), kubernetes.NewForConfigOrDie(outsider), purpose)
 			return err == nil && len(missing) == 0
 		})
 		cmd := r.Command("sweep", "-o", "json")
@@ -174,14 +192,14 @@ func TestModeRBAC(t *testing.T) {
 
 	// This function is not in a dry run, so only its role holds it back.
 	r.install(function, "dryRun=true")
-	held := sweepOnceAllowedTo(access.Read)
+	held := sweepOnceAllowedTo(rbac.Read)
 	failed := slices.ContainsFunc(held.Report().Findings, func(f report.Finding) bool { return f.Has(report.Failed) })
 	if !failed || slices.ContainsFunc(r.Writes(), lab.Write.Done) || len(r.Clouds()[0].Detaches()) > 0 {
 		t.Fatalf("want every write refused:\n%s%s", held.Stdout(), r.Describe())
 	}
 
 	r.endDryRun()
-	if free := sweepOnceAllowedTo(access.Repair); free.ExitCode() != 0 || len(free.Report().NotChecked) > 0 {
+	if free := sweepOnceAllowedTo(rbac.Repair); free.ExitCode() != 0 || len(free.Report().NotChecked) > 0 {
 		t.Fatalf("the sweep failed:\n%s%s", free.Stdout(), free.Stderr())
 	}
 	waitRecovered(worlds)

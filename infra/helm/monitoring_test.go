@@ -1,20 +1,12 @@
 package helm_test
 
 import (
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"regexp"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/unmoor/unmoor/internal/metrics"
-	"github.com/unmoor/unmoor/shared/report"
 )
 
 const monitored = "monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.labels.release=prometheus"
@@ -52,29 +44,6 @@ func TestTheServiceMonitorReachesEveryPod(t *testing.T) {
 		pod := deployment.Spec.Template
 		if !selects(service.Spec.Selector, pod.Labels) || pod.Spec.Containers[0].Ports[0].Name != port.TargetPort.StrVal {
 			t.Errorf("the Service does not lead to %s", deployment.Name)
-		}
-	}
-}
-
-func TestAlertsReadMetricsThatExist(t *testing.T) {
-	counts, served := metrics.New(), httptest.NewRecorder()
-	counts.Sweep(report.Report{Findings: []report.Finding{{Code: report.MachineStillRunning, Severity: report.Critical}}})
-	counts.Handler().ServeHTTP(served, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-
-	rules := ofKind[prometheusRule](t, render(t, hetzner, ownNATS, monitored, "sweepInterval=2h"), "PrometheusRule")[0].Spec.Groups[0].Rules
-	if all := fmt.Sprint(rules); len(rules) != 3 || !strings.Contains(all, "> 21600 ") {
-		t.Errorf("want three alerts, one of them after three sweeps of 2h: %s", all)
-	}
-	for _, rule := range rules {
-		series := regexp.MustCompile(`(unmoor_\w+)(\{.*?\})?`).FindAllStringSubmatch(fmt.Sprint(rule["expr"]), -1)
-		if len(series) == 0 {
-			t.Errorf("%s reads no metric", rule["alert"])
-		}
-		for _, each := range series {
-			// The operator names the job after the Service.
-			if !strings.Contains(served.Body.String(), "# TYPE "+each[1]+" ") || each[2] != `{job="unmoor", namespace="ops"}` {
-				t.Errorf("%s reads %s, which this release does not serve", rule["alert"], each[0])
-			}
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/unmoor/unmoor/internal/lab"
+	"github.com/unmoor/unmoor/test/lab"
 )
 
 // release is the chart on a lab cluster.

@@ -1,5 +1,5 @@
 # Every request that unmoor makes, by purpose and then by namespace, with "" for
-# the whole cluster. A test holds this against internal/access.
+# the whole cluster. A test holds this against internal/app/rbac.
 read:
   "":
     - {apiGroups: [""], resources: [nodes, pods, persistentvolumes, persistentvolumeclaims], verbs: [get, list]}
@@ -26,6 +26,7 @@ repair:
 watch:
   "":
     - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
     - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   kube-node-lease:
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
@@ -33,3 +34,16 @@ lead:
   kube-system:
     - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
     - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [unmoor-leader], verbs: [get, update]}
+cache:
+  "":
+    - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+    - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+    - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list, watch]}
+explain:
+  "":
+    - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers], verbs: [list]}
+    - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
+    - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list]}
+pause:
+  kube-system:
+    - {apiGroups: [""], resources: [configmaps], resourceNames: [unmoor], verbs: [create, patch]}

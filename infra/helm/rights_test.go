@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/unmoor/unmoor/internal/access"
+	"github.com/unmoor/unmoor/internal/app/rbac"
 )
 
 type request struct{ verb, group, resource, namespace, name string }
@@ -28,9 +28,9 @@ func (all requests) lines() sets.Set[string] {
 	return lines
 }
 
-func needed(purposes ...access.Purpose) sets.Set[string] {
+func needed(purposes ...rbac.Purpose) sets.Set[string] {
 	all := requests{}
-	for _, right := range access.Rights() {
+	for _, right := range rbac.Rights() {
 		if !slices.Contains(purposes, right.Purpose) {
 			continue
 		}
@@ -84,19 +84,20 @@ func (all requests) add(rule rbacv1.PolicyRule, namespace string) {
 
 func TestRolesHoldTheVerbsUsedAndNoMore(t *testing.T) {
 	const engine, relay, group = "ServiceAccount ops/unmoor", "ServiceAccount ops/unmoor-relay", "Group /unmoor"
-	const read, repair, watch, lead = access.Read, access.Repair, access.Watch, access.Lead
+	const read, repair, watch, lead, cache, explain = rbac.Read, rbac.Repair, rbac.Watch, rbac.Lead, rbac.Cache, rbac.Explain
 	for values, want := range map[string]map[string]sets.Set[string]{
-		hetzner:                                  {engine: needed(read, repair, watch, lead)},
-		hetzner + ",dryRun=true":                 {engine: needed(read, watch)},
-		hetzner + "," + ownNATS:                  {engine: needed(read, repair), relay: needed(watch, lead)},
-		hetzner + "," + ownNATS + ",dryRun=true": {engine: needed(read), relay: needed(watch)},
-		hetzner + ",mode=sweep":                  {engine: needed(read, repair)},
-		hetzner + ",mode=sweep,dryRun=true":      {engine: needed(read)},
-		function:                                 {group: needed(read, repair)},
-		function + ",dryRun=true":                {group: needed(read)},
+		hetzner:                                  {engine: needed(read, explain, cache, repair, watch, lead, rbac.Pause)},
+		hetzner + ",dryRun=true":                 {engine: needed(read, explain, cache, watch)},
+		hetzner + "," + ownNATS:                  {engine: needed(read, explain, cache, repair, rbac.Pause), relay: needed(watch, cache, lead)},
+		hetzner + "," + ownNATS + ",dryRun=true": {engine: needed(read, explain, cache), relay: needed(watch, cache)},
+		hetzner + ",mode=sweep":                  {engine: needed(read, explain, repair)},
+		hetzner + ",mode=sweep,dryRun=true":      {engine: needed(read, explain)},
+		hetzner + ",mode=sweep,serviceAccount.create=false,serviceAccount.name=mine": {"ServiceAccount ops/mine": needed(read, explain, repair)},
+		function:                  {group: needed(read, explain, repair)},
+		function + ",dryRun=true": {group: needed(read, explain)},
 	} {
 		if diff := cmp.Diff(want, granted(t, render(t, values))); diff != "" {
-			t.Errorf("%s: rights.yaml and internal/access differ (-access +chart):\n%s", values, diff)
+			t.Errorf("%s: rights.yaml and internal/app/rbac differ (-rbac +chart):\n%s", values, diff)
 		}
 	}
 }

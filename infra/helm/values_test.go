@@ -30,6 +30,14 @@ func TestBadValuesAreRefusedWithTheirName(t *testing.T) {
 		hetzner + ",mode=sweep,monitoring.alerts=true":                          "have metrics",
 		hetzner + ",rbac.subjects[0].kind=User,rbac.subjects[0].name=a":         "only for mode rbac",
 		function + ",rbac.subjects[0].kind=ServiceAccount":                      "namespace",
+		hetzner + ",hetzner.sekret=a":                                           "hetzner.sekret",
+		hetzner + ",hetzer.enabled=true":                                        "hetzer",
+		hetzner + ",hetzner.key=a/b":                                            "key",
+		hetzner + ",vsphere.controlPlane=no":                                    "vsphere.controlPlane must be a bool",
+		hetzner + ",fenceAfter=29s":                                             "at least 30s",
+		hetzner + ",fenceAfter=60":                                              "fenceAfter",
+		hetzner + ",affinity.nodeAfinity.a=b":                                   "nodeAfinity",
+		hetzner + ",serviceAccount.create=false,serviceAccount.annotations.a=b": "serviceAccount.create",
 		"mode=rbac": "needs rbac.subjects",
 	} {
 		_, err := template(t, "unmoor", values)

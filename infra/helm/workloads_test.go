@@ -13,7 +13,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 
-	"github.com/unmoor/unmoor/internal/marks"
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 )
 
 func podsOf(t *testing.T, m manifest) (all []corev1.PodSpec) {
@@ -33,7 +33,7 @@ func TestPodsOutliveWhatTheyRepair(t *testing.T) {
 			t.Errorf("%s: %d workloads, want %d", values, len(pods), want)
 		}
 		for _, pod := range pods {
-			ours, anothers := marks.Taint(), marks.Taint()
+			ours, anothers := wellknown.Taint(), wellknown.Taint()
 			anothers.Value = "nodeshutdown"
 			tolerates := func(taint corev1.Taint) bool {
 				return corev1helpers.TolerationsTolerateTaint(klog.Background(), pod.Tolerations, &taint, false)
@@ -84,7 +84,7 @@ func TestTheRelayGetsNoCloudIdentity(t *testing.T) {
 			names = append(names, variable.Name)
 		}
 		want := map[string]string{
-			"unmoor":       "HCLOUD_TOKEN_FILE NATS_URL UNMOOR_CLUSTER_NAME UNMOOR_DRY_RUN UNMOOR_WEBHOOK_URL",
+			"unmoor":       "HCLOUD_TOKEN_FILE NATS_URL UNMOOR_CLUSTER_NAME UNMOOR_DRY_RUN UNMOOR_NODE_NAME UNMOOR_WEBHOOK_URL",
 			"unmoor-relay": "NATS_URL UNMOOR_CLUSTER_NAME",
 		}[pod.ServiceAccountName]
 		if got := strings.Join(names, " "); got != want {

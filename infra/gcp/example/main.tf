@@ -42,10 +42,29 @@ variable "dry_run" {
   default     = true
 }
 
+variable "fence_after" {
+  description = "Stop the machine of a node that has been silent for so long, such as 45s. Off unless set."
+  type        = string
+  default     = null
+}
+
+variable "webhook_url" {
+  description = "Where to post repairs and findings. Plans do not show it, but the state holds it."
+  type        = string
+  default     = null
+  sensitive   = true
+}
+
+variable "notification_channels" {
+  description = "Names of the Cloud Monitoring channels that the alerts notify."
+  type        = list(string)
+  default     = []
+}
+
 resource "google_project_service" "needed" {
   for_each = toset([
     "artifactregistry", "cloudbuild", "cloudfunctions", "cloudresourcemanager", "cloudscheduler",
-    "eventarc", "iam", "logging", "pubsub", "run", "storage",
+    "compute", "container", "eventarc", "iam", "logging", "monitoring", "pubsub", "run", "storage",
   ])
 
   project            = var.project
@@ -62,8 +81,19 @@ module "unmoor" {
   source_zip            = "${path.module}/../../../dist/unmoor-gcf-source.zip"
   node_service_accounts = var.node_service_accounts
   dry_run               = var.dry_run
+  fence_after           = var.fence_after
+  webhook_url           = var.webhook_url
+  notification_channels = var.notification_channels
 
   depends_on = [google_project_service.needed]
+}
+
+output "function" {
+  value = module.unmoor.function
+}
+
+output "sweep_job" {
+  value = module.unmoor.sweep_job
 }
 
 output "service_account" {

@@ -53,3 +53,56 @@ run "no_cluster" {
   command         = plan
   expect_failures = [google_cloudfunctions2_function.unmoor]
 }
+
+run "fencing" {
+  command = plan
+
+  variables {
+    kubeconfig_secret = "kubeconfig"
+    dry_run           = false
+    fence_after       = "1m30s"
+    environment       = { UNMOOR_WEBHOOK_URL = "https://chat.example/s3cret" }
+  }
+}
+
+run "fencing_in_dry_run" {
+  command = plan
+
+  variables {
+    kubeconfig_secret = "kubeconfig"
+    fence_after       = "30s"
+    webhook_url       = "https://chat.example/s3cret"
+  }
+}
+
+run "fencing_too_soon" {
+  command         = plan
+  expect_failures = [var.fence_after]
+
+  variables {
+    kubeconfig_secret = "kubeconfig"
+    fence_after       = "29s"
+  }
+}
+
+run "fencing_with_no_unit" {
+  command         = plan
+  expect_failures = [var.fence_after]
+
+  variables {
+    kubeconfig_secret = "kubeconfig"
+    fence_after       = "60"
+  }
+}
+
+run "helm_identity" {
+  command = plan
+
+  module {
+    source = "./modules/helm-identity"
+  }
+
+  variables {
+    dry_run = false
+  }
+}

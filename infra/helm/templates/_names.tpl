@@ -1,6 +1,11 @@
 {{/* Leaves room for a part's suffix, and for the one that a CronJob gives its Jobs. */}}
 {{- define "unmoor.name" -}}
-{{- contains "unmoor" .Release.Name | ternary .Release.Name (print .Release.Name "-unmoor") | trunc 52 | trimSuffix "-" -}}
+{{- .Values.fullnameOverride | default (contains "unmoor" .Release.Name | ternary .Release.Name (print .Release.Name "-unmoor")) | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* `make dist` notes the image of the same version in the chart that it packages. */}}
+{{- define "unmoor.image" -}}
+{{- .Values.image | default (index .Chart.Annotations "unmoor/image") -}}
 {{- end -}}
 
 {{- define "unmoor.selector" -}}
@@ -8,9 +13,13 @@ app.kubernetes.io/name: unmoor
 app.kubernetes.io/instance: {{ quote .Release.Name }}
 {{- end -}}
 
-{{- define "unmoor.labels" -}}
+{{- define "unmoor.ownLabels" -}}
 {{ include "unmoor.selector" . }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "unmoor.labels" -}}
+{{- merge (include "unmoor.ownLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml -}}
 {{- end -}}
 
 {{/*
@@ -20,13 +29,14 @@ that ServiceAccount outlasts a change of mode.
 */}}
 {{- define "unmoor.parts" -}}
 {{- $name := include "unmoor.name" . -}}
+{{- $account := .Values.serviceAccount.name | default $name | quote -}}
 {{- if eq .Values.mode "run" }}
-- {name: {{ $name }}, verb: run, repairs: true, watches: true}
+- {name: {{ $name }}, account: {{ $account }}, verb: run, repairs: true, watches: true}
 {{- else if eq .Values.mode "nats" }}
-- {name: {{ $name }}, verb: subscribe, repairs: true}
-- {name: {{ $name }}-relay, verb: relay, watches: true}
+- {name: {{ $name }}, account: {{ $account }}, verb: subscribe, repairs: true}
+- {name: {{ $name }}-relay, account: {{ $name }}-relay, verb: relay, watches: true}
 {{- else }}
-- {name: {{ $name }}, verb: sweep, repairs: true}
+- {name: {{ $name }}, account: {{ $account }}, verb: sweep, repairs: true}
 {{- end }}
 {{- end -}}
 

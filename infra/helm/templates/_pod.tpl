@@ -3,6 +3,9 @@
 {{- $values := .root.Values -}}
 {{- $serves := include "unmoor.serves" .root -}}
 {{- $folder := "/etc/unmoor" -}}
+{{- $port := $values.port | default 8080 | int -}}
+{{- $overridden := list -}}
+{{- range $values.extraEnv }}{{ $overridden = append $overridden .name }}{{ end -}}
 {{- $env := list -}}
 {{- $files := list -}}
 {{- range $name, $source := include "unmoor.settings" . | fromYaml -}}
@@ -11,12 +14,14 @@
     {{- $item := dict "key" $source.key "path" (lower $name) -}}
     {{- $files = append $files (dict "secret" (dict "name" $source.secret "items" (list $item))) -}}
     {{- $_ := set $variable "value" (print $folder "/" $item.path) -}}
+  {{- else if $source.field -}}
+    {{- $_ := set $variable "valueFrom" (dict "fieldRef" (dict "fieldPath" $source.field)) -}}
   {{- else if $source.secret -}}
     {{- $_ := set $variable "valueFrom" (dict "secretKeyRef" (dict "name" $source.secret "key" $source.key)) -}}
   {{- else -}}
     {{- $_ := set $variable "value" $source.value -}}
   {{- end -}}
-  {{- $env = append $env $variable -}}
+  {{- if not (has $name $overridden) }}{{ $env = append $env $variable }}{{ end -}}
 {{- end -}}
 {{- $volumes := $values.extraVolumes | default list -}}
 {{- $mounts := $values.extraVolumeMounts | default list -}}
@@ -26,13 +31,16 @@
 {{- end -}}
 
 metadata:
-  labels: {{- merge (include "unmoor.partSelector" . | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 4 }}
+  labels: {{- merge (include "unmoor.partSelector" . | fromYaml) ($values.podLabels | default dict) ($values.commonLabels | default dict) | toYaml | nindent 4 }}
   {{- with $values.podAnnotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  serviceAccountName: {{ .part.name }}
-  dnsPolicy: {{ $values.dnsPolicy }}
+  serviceAccountName: {{ quote .part.account }}
+  {{- if $values.hostNetwork }}
+  hostNetwork: true
+  {{- end }}
+  dnsPolicy: {{ $values.dnsPolicy }}{{ if and $values.hostNetwork (eq $values.dnsPolicy "ClusterFirst") }}WithHostNet{{ end }}
   # A Service's variables could pass for settings: they too can start with UNMOOR_.
   enableServiceLinks: false
   {{- with $values.priorityClassName }}
@@ -41,44 +49,20 @@ spec:
   {{- with $values.imagePullSecrets }}
   imagePullSecrets: {{- toYaml . | nindent 4 }}
   {{- end }}
-  {{- with $values.nodeSelector }}
-  nodeSelector: {{- toYaml . | nindent 4 }}
-  {{- end }}
   securityContext: {{- toYaml $values.podSecurityContext | nindent 4 }}
-  tolerations:
-    # Whoever must take the taint off again cannot be evicted by it.
-    - {key: node.kubernetes.io/out-of-service, operator: Equal, value: unmoor, effect: NoExecute}
-    # A replica that is lost with its node is replaced without the usual five minutes' wait.
-    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 15}
-    - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 15}
-    {{- with $values.tolerations }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
-  {{- if $serves }}
-  affinity:
-    podAntiAffinity:
-      requiredDuringSchedulingIgnoredDuringExecution:
-        - topologyKey: kubernetes.io/hostname
-          labelSelector:
-            matchLabels: {{- include "unmoor.partSelector" . | nindent 14 }}
-      preferredDuringSchedulingIgnoredDuringExecution:
-        - weight: 100
-          podAffinityTerm:
-            topologyKey: topology.kubernetes.io/zone
-            labelSelector:
-              matchLabels: {{- include "unmoor.partSelector" . | nindent 16 }}
-  {{- else }}
+  {{- include "unmoor.placement" . | nindent 2 }}
+  {{- if not $serves }}
   restartPolicy: Never
   {{- end }}
   containers:
     - name: unmoor
-      image: {{ quote $values.image }}
+      image: {{ include "unmoor.image" .root | quote }}
       args:
         - {{ .part.verb }}
         - --log-level={{ $values.logLevel }}
         - --log-format={{ $values.logFormat }}
         {{- if $serves }}
-        - --listen=:8080
+        - --listen=:{{ $port }}
         {{- end }}
         {{- if .part.watches }}
         - --sweep-interval={{ $values.sweepInterval }}
@@ -87,7 +71,7 @@ spec:
       env: {{- concat $env ($values.extraEnv | default list) | toYaml | nindent 8 }}
       {{- if $serves }}
       ports:
-        - {name: http, containerPort: 8080}
+        - {name: http, containerPort: {{ $port }}}
       livenessProbe:
         httpGet: {path: /healthz, port: http}
         timeoutSeconds: 5

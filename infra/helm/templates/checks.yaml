@@ -1,4 +1,5 @@
 {{- /* What the schema could refuse only with a message that names no remedy. */ -}}
+{{- $clouds := include "unmoor.clouds" . | fromYaml -}}
 {{- with .Values -}}
 {{- if eq .mode "rbac" -}}
   {{- if not .rbac.subjects -}}
@@ -8,14 +9,30 @@
   {{- if .rbac.subjects -}}
     {{- fail "rbac.subjects is only for mode rbac: set that mode, or install a second release with it" -}}
   {{- end -}}
-  {{- if not .image -}}
+  {{- if not (include "unmoor.image" $) -}}
     {{- fail "set image to what `make push IMAGE=your.registry/unmoor` prints" -}}
   {{- end -}}
-  {{- if not (or .aws.enabled .gcp.enabled .hetzner.enabled .linode.enabled .vsphere.enabled) -}}
-    {{- fail "enable the cluster's cloud: set aws.enabled, gcp.enabled, hetzner.enabled, linode.enabled or vsphere.enabled" -}}
+  {{- if not $clouds -}}
+    {{- fail (printf "enable the cluster's cloud: set one of %s.enabled" ($.Files.Get "clouds.yaml" | fromYaml | keys | sortAlpha | join ".enabled, ")) -}}
   {{- end -}}
-  {{- if and .aws.enabled (not .aws.region) -}}
-    {{- fail "set aws.region to the cluster's region" -}}
+  {{- range $name, $cloud := $clouds -}}
+    {{- range $key, $meaning := $cloud.required -}}
+      {{- if not (get $cloud.values $key) }}{{ fail (printf "set %s.%s to %s" $name $key $meaning) }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- if and .fenceAfter (lt (include "unmoor.seconds" .fenceAfter | int) 30) -}}
+  {{- fail "fenceAfter must be at least 30s, or empty to power no machine off" -}}
+{{- end -}}
+{{- if and .serviceAccount.annotations (not (dig "create" true .serviceAccount)) -}}
+  {{- fail "serviceAccount.annotations needs serviceAccount.create: annotate your own ServiceAccount yourself" -}}
+{{- end -}}
+{{- if and .webhook.authorizationKey (not .webhook.secret) -}}
+  {{- fail "webhook.authorizationKey needs webhook.secret, the Secret that holds the URL and that key" -}}
+{{- end -}}
+{{- range $label := list "severity" "code" -}}
+  {{- if hasKey ($.Values.monitoring.alertLabels | default dict) $label -}}
+    {{- fail (printf "monitoring.alertLabels must not set %s, which each alert takes from its finding" $label) -}}
   {{- end -}}
 {{- end -}}
 {{- if and (eq .mode "nats") (not .nats.url) -}}
@@ -30,7 +47,7 @@
 {{- if ne (hasKey .nats.credentials "cert") (hasKey .nats.credentials "key") -}}
   {{- fail "set both nats.credentials.cert and nats.credentials.key, or neither" -}}
 {{- end -}}
-{{- if and (or .monitoring.serviceMonitor .monitoring.alerts) (not (include "unmoor.serves" $)) -}}
-  {{- fail "only modes run and nats have metrics: unset monitoring.serviceMonitor and monitoring.alerts" -}}
+{{- if and (or .monitoring.serviceMonitor .monitoring.alerts .monitoring.dashboard) (not (include "unmoor.serves" $)) -}}
+  {{- fail "only modes run and nats have metrics: unset monitoring.serviceMonitor, monitoring.alerts and monitoring.dashboard" -}}
 {{- end -}}
 {{- end -}}

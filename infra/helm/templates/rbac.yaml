@@ -2,20 +2,27 @@
 {{- $writes := not .Values.dryRun }}
 {{- range $part := include "unmoor.parts" . | fromYamlArray }}
 {{- $needs := dict "read" $part.repairs "repair" (and $part.repairs $writes) "watch" $part.watches "lead" (and $part.watches $writes) }}
+{{- $_ := set $needs "explain" $part.repairs }}
+{{- $serves := not (empty (include "unmoor.serves" $)) }}
+{{- $_ := set $needs "cache" $serves }}
+{{- $_ := set $needs "pause" (and $part.repairs $serves $writes) }}
 {{- $subjects := $.Values.rbac.subjects }}
 
 {{- if ne $.Values.mode "rbac" }}
-{{- $subjects = list (dict "kind" "ServiceAccount" "name" $part.name "namespace" $.Release.Namespace) }}
+{{- $subjects = list (dict "kind" "ServiceAccount" "name" $part.account "namespace" $.Release.Namespace) }}
+{{- /* The value may be missing, after `helm upgrade --reuse-values` from an older chart. */}}
+{{- if or (not $part.repairs) (dig "create" true $.Values.serviceAccount) }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $part.name }}
+  name: {{ quote $part.account }}
   namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "unmoor.labels" $ | nindent 4 }}
   {{- with and $part.repairs $.Values.serviceAccount.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}
 {{- end }}
 
 {{- $rulesIn := dict }}
