@@ -139,7 +139,7 @@ func (w *world) auditPodRemoval(wr write, pod *corev1.Pod) {
 	last := w.replaced[at]
 	// A deletion just after the node came back, or a person took their taint off, may have rested on what was before.
 	sameDeath := last.at.After(m.since) && last.at.After(w.resumed[m.node].Add(proofLife)) && last.at.After(w.untaintedByHand[m.node].Add(proofLife))
-	if sameDeath && last.pod != pod.UID && w.born[pod.UID].After(last.at) && node != nil && load.attaches() && load.kind != tolerant {
+	if sameDeath && last.pod != pod.UID && w.born[pod.UID].After(last.at) && node != nil && (load.attaches() || load.kind == csiController) && load.kind != tolerant {
 		w.violate("%s, which has itself replaced a pod that unmoor deleted there", wr)
 	}
 	w.replaced[at] = replacement{pod.UID, time.Now()}
@@ -310,7 +310,7 @@ func (w *world) auditRelease(in *invocation, wr write, name string, only *worklo
 	// Neither a fence nor the stop of a successor that never had the node is a power cycle of the node's machine.
 	inModel, _ := w.model.Machine(m.num)
 	successor := inModel.Created.After(w.lastBeat[name])
-	if _, fenced := w.openIntent(m); !fenced && !successor && m.power == cloud.Stopped && node.Spec.ProviderID == providerPrefix+m.id {
+	if !w.offByFence(m) && !successor && m.power == cloud.Stopped && node.Spec.ProviderID == providerPrefix+m.id {
 		silence = max(silence, stoppedSilence)
 	}
 	if age := time.Since(w.lastBeat[name]); age <= silence {

@@ -86,11 +86,15 @@ func (w *world) machinesOf(name string) (named []*machine) {
 }
 
 // unprovenGone reports that one of the node's machines is only "not found", and no disk is on record as attached to it.
-// A taint that unmoor has set since the last heartbeat stands in for that disk.
+// A taint that unmoor has set since the last heartbeat stands in for that disk, unless
+// an operation on one of the node's disks is pending.
 func (w *world) unprovenGone(name string) bool {
 	node := w.Nodes.Get(name)
+	pending := slices.ContainsFunc(w.Attachments.All(), func(va *storagev1.VolumeAttachment) bool {
+		return va.Spec.NodeName == name && w.pendingOn(w.volumeOf(va).disk)
+	})
 	provenBefore := func(m *machine) bool {
-		return node != nil && taintedByUnmoor(node) && w.NodeLeases.Get(name) != nil && w.taintedAt[name].After(w.lastBeat[name]) && slices.Contains(w.machinesNamedBy(node), m)
+		return node != nil && !pending && taintedByUnmoor(node) && w.NodeLeases.Get(name) != nil && w.taintedAt[name].After(w.lastBeat[name]) && slices.Contains(w.machinesNamedBy(node), m)
 	}
 	return !w.ListsTerminated && slices.ContainsFunc(w.machinesOf(name), func(m *machine) bool {
 		return m.power == cloud.Terminated && !provenBefore(m) && !slices.ContainsFunc(w.Attachments.All(), func(va *storagev1.VolumeAttachment) bool {

@@ -45,6 +45,13 @@ func (w *world) openIntent(m *machine) (found intent, is bool) {
 	return found, false
 }
 
+// offByFence reports a fence that is under way, or that has left the machine off for good.
+func (w *world) offByFence(m *machine) bool {
+	_, open := w.openIntent(m)
+	last := w.lastPowerOff(m.node)
+	return open || last != nil && last.machine == m && last.sent.After(w.lastBeat[m.node]) && (w.FenceKeepOff || w.is(m, inGroup))
+}
+
 func (w *world) auditPowerOff(in *invocation, wr write) {
 	m := wr.power.machine
 	w.auditAge(in, wr, m.node)
