@@ -141,7 +141,7 @@ func podOfTheCSIController(s *stage) {
 
 	diskless.Stop()
 	diskless.Backdate(longSilence)
-	s.sweep().did(report.DeletePod).didNot(report.TaintNode)
+	s.sweep().did(report.TaintNode, report.DeletePod)
 	controller.WaitRunningOn(s.B)
 }
 

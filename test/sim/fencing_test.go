@@ -281,3 +281,17 @@ func TestAFenceIsNotResumedJustAfterTheAPIServerWasAway(t *testing.T) {
 		t.Errorf("%v, after %d power-offs", w.violations, w.made(report.PowerOffMachine))
 	}
 }
+
+func TestARefusalDoesNotOutliveTheFenceThatFollowsIt(t *testing.T) {
+	inWorld(t, plain, func(t *testing.T, w *world) {
+		w.strike(hang)
+		w.run(9500 * time.Millisecond)
+		w.strike(fenceByHand)
+		in := w.invocations[0]
+		w.await(in)
+		refused := slices.ContainsFunc(in.report.Findings, func(f report.Finding) bool { return f.Code == report.FenceRefused })
+		if w.made(report.PowerOffMachine) != 1 || refused {
+			t.Errorf("%d power-offs, and the report has %v", w.made(report.PowerOffMachine), in.report.Findings)
+		}
+	})
+}

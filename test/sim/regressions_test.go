@@ -6,11 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/shared/report"
 	"github.com/unmoor/unmoor/test/lab/cloud"
+	"github.com/unmoor/unmoor/test/lab/csi"
 	"github.com/unmoor/unmoor/test/sim/memkube"
 )
 
@@ -375,4 +378,66 @@ func TestAGuessAtTheHolderDoesNotReplaceItsNote(t *testing.T) {
 			t.Errorf("the note %s became %s, after %d taints", first, note(), w.made(report.TaintNode))
 		}
 	})
+}
+
+// An attach that was under way at its attachment's deletion succeeds nine seconds later, and a lagging cloud does not show that.
+func TestNoFinalizerComesOffAnAttachThatSucceededAfterItsDeletion(t *testing.T) {
+	const name = "statefulset0-on-node-0"
+	for seed := range uint64(10) {
+		route{setup: likeEC2.with(func(s *setup) { s.Seed = seed }), faults: []faultKind{stop, loseDisk, cloudLags, driverHangs}}.follow(t, func(t *testing.T, w *world) {
+			w.do(func() { w.Attachments.Edit(name, func(va *storagev1.VolumeAttachment) { va.Status.Attached = false }) })
+			in := w.startSweep(crash{})
+			w.runUntil(time.Minute, func() bool { return w.Attachments.Get(name).DeletionTimestamp != nil })
+			w.run(9500 * time.Millisecond)
+			w.do(func() {
+				w.model.SetHolders(w.workloads[0].disk, w.machineOf("node-0").num)
+				w.Attachments.Edit(name, func(va *storagev1.VolumeAttachment) {
+					va.Status = storagev1.VolumeAttachmentStatus{Attached: true, DetachError: &storagev1.VolumeError{Time: w.Now(), Message: errDriver.Error()}}
+				})
+			})
+			if w.await(in); w.made(report.DetachDisk) == 0 {
+				t.Error("the disk is left on the machine")
+			}
+		})
+	}
+}
+
+// While a detach waits for a lock, a person strips its attachment, and Kubernetes makes and deletes another.
+func TestTheDriverGoesFirstOnAnAttachmentThatIsNewerThanThePlan(t *testing.T) {
+	for _, r := range []route{detachFails, stray} {
+		r.setup.DetachNamesMachine = true
+		r.follow(t, func(t *testing.T, w *world) {
+			var made time.Time
+			w.intercept = func(wr write) error {
+				if wr.kind == claimDetach && made.IsZero() {
+					made = time.Now()
+					w.troubles[trouble{kind: driverHangs}] = made.Add(time.Hour)
+					w.remakeDeletedAttachment("node-0")
+				}
+				return nil
+			}
+			if w.sweep(); made.IsZero() || w.made(report.DetachDisk) != 1 {
+				t.Errorf("%s: %d detaches", r.name, w.made(report.DetachDisk))
+			}
+		})
+	}
+}
+
+func (w *world) remakeDeletedAttachment(node string) {
+	load := w.workloads[0]
+	name := attachmentName(load, node)
+	w.Attachments.Edit(name, func(va *storagev1.VolumeAttachment) { va.Finalizers = nil })
+	w.Attachments.Add(&storagev1.VolumeAttachment{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Finalizers: []string{finalizer}, Annotations: map[string]string{csi.NodeIDAnnotation: w.machineOf(node).id}},
+		Spec:       storagev1.VolumeAttachmentSpec{Attacher: driverName, NodeName: node, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &load.name}},
+	})
+	w.Attachments.Delete(name, 0)
+}
+
+// The node stays Ready for 50 s, and has the most room once the controller has left it.
+func TestACSIControllerAloneOnADeadNodeIsReplacedOnce(t *testing.T) {
+	overSeeds(t, plain.with(func(s *setup) { s.NodeCount, s.Workloads = 2, []workloadKind{statefulSet, csiController} }),
+		fault{Kind: terminate, Target: 1}, fault{Kind: signal, Signal: events.MachineDown, Target: 1})
+	overSeeds(t, plain.with(func(s *setup) { s.NodeCount, s.Workloads = 3, []workloadKind{statefulSet, job, csiController} }),
+		fault{Kind: stop, Target: 1}, fault{Kind: signal, Signal: events.MachineDown, Target: 1})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +71,11 @@ var (
 		diskIsBack.make(w)
 		w.model.SetStuck(w.workloads[0].disk, true) // or a later plan would detach it, and rightly go on
 	}, "has not left machine"}
+	fenceEnds = change{"the fence is ended", func(w *world) {
+		w.SystemLeases.Edit(fenceLease, func(lease *coordinationv1.Lease) {
+			lease.Annotations[fencesAnnotation] = strings.Replace(lease.Annotations[fencesAnnotation], `"phase":"off"`, `"phase":"ended"`, 1)
+		})
+	}, "has ended the fence"}
 	podStarts = change{"the pod has started", func(w *world) {
 		m, pod := w.machineOf("node-0"), w.podOf(w.workloads[0])
 		m.pods[pod.UID] = time.Time{}
@@ -97,7 +103,7 @@ func TestTheEngineRefusesAWriteWhenAWitnessChanges(t *testing.T) {
 		{report.RemoveFinalizer, detachFails, []change{paused, diskIsBusy}},
 		{report.RemoveFinalizer, nodeDeleted, []change{paused, diskIsBack, diskIsBusy}},
 		{report.PowerOffMachine, hangs, []change{paused, skipped, thaws, reboots, goesBlindToo}},
-		{report.PowerOnMachine, hangs, []change{paused, diskReturns}},
+		{report.PowerOnMachine, hangs, []change{paused, diskReturns, kubeletComes, fenceEnds}},
 		{report.RetryAttach, stray, []change{paused}},
 		{report.Reattach, drift, []change{paused, diskTurnsUp, diskIsTaken, homeStops, homeIsDeleted, podStarts}},
 	} {

@@ -41,7 +41,14 @@ func (s *sequence) awaitDriver(ctx context.Context, volume *plan.Volume) (*stora
 	}
 	withDriver := func(a *storagev1.VolumeAttachment) bool { return slices.Contains(a.Finalizers, volume.Finalizer) }
 	attachment, err := s.attachments.await(ctx, volume.Attachment, safety.BusyDriverTurn+2*safety.TimestampStep, func(a *storagev1.VolumeAttachment) bool {
-		return a.DeletionTimestamp == nil || !withDriver(a) || s.driverHadTurn || safety.DriverHadTurn(a, volume.Traits, s.cluster.Clock().Now())
+		if a.DeletionTimestamp == nil {
+			return true
+		}
+		clock := s.cluster.Clock()
+		if by := safety.AttachShowsBy(a, volume.Traits, clock.Latest()); s.attachShowsBy.IsZero() || by.Before(s.attachShowsBy) {
+			s.attachShowsBy = by
+		}
+		return !withDriver(a) || s.driverHadTurn || safety.DriverHadTurn(a, volume.Traits, clock.Now())
 	})
 	switch {
 	case err != nil || attachment == nil:

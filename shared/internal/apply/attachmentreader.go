@@ -79,14 +79,31 @@ func (r *attachmentReader) get(ctx context.Context, target plan.Target) (*storag
 	return nil, err
 }
 
-// others returns the volume's other attachments that are not being deleted.
-func (r *attachmentReader) others(ctx context.Context, volume *plan.Volume) ([]*storagev1.VolumeAttachment, error) {
+// all returns the volume's attachments.
+func (r *attachmentReader) all(ctx context.Context, volume *plan.Volume) ([]*storagev1.VolumeAttachment, error) {
 	if volume.PV.Name == "" {
 		return nil, nil
 	}
 	found, err := r.batch.Do(ctx, attachmentQuery{volumes: []string{volume.PV.Name}})
-	return slices.DeleteFunc(slices.Clone(found), func(a *storagev1.VolumeAttachment) bool {
-		return volumeOf(a) != volume.PV.Name || a.UID == volume.Attachment.UID || a.DeletionTimestamp != nil
+	return slices.DeleteFunc(slices.Clone(found), func(a *storagev1.VolumeAttachment) bool { return volumeOf(a) != volume.PV.Name }), err
+}
+
+// toHolder returns the attachments that may be to the disk's holder: any of the
+// volume's, unless the plan knows the name that Kubernetes gives that one.
+func (r *attachmentReader) toHolder(ctx context.Context, volume *plan.Volume) ([]*storagev1.VolumeAttachment, error) {
+	name := volume.Attachment.Name
+	if name == "" {
+		return r.all(ctx, volume)
+	}
+	found, err := r.batch.Do(ctx, attachmentQuery{names: []string{name}})
+	return slices.DeleteFunc(slices.Clone(found), func(a *storagev1.VolumeAttachment) bool { return a.Name != name }), err
+}
+
+// others returns the volume's other attachments that are not being deleted.
+func (r *attachmentReader) others(ctx context.Context, volume *plan.Volume) ([]*storagev1.VolumeAttachment, error) {
+	all, err := r.all(ctx, volume)
+	return slices.DeleteFunc(all, func(a *storagev1.VolumeAttachment) bool {
+		return a.UID == volume.Attachment.UID || a.DeletionTimestamp != nil
 	}), err
 }
 

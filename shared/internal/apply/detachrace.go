@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,26 +34,32 @@ func (d *detachment) notMovedOn(ctx context.Context) error {
 func (d *detachment) lastLook(ctx context.Context) error {
 	var reads errgroup.Group
 	reads.Go(func() error { return d.notMovedOn(ctx) })
-	reads.Go(func() error { return d.driverUnchanged(ctx) })
+	reads.Go(func() error { return d.noNewDetach(ctx) })
+	reads.Go(func() error { return d.driverStillFails(ctx) })
 	return reads.Wait()
 }
 
-// driverUnchanged refuses if the driver has got a detach to make since the plan, or
-// has finished the one that it was failing at.
-func (d *detachment) driverUnchanged(ctx context.Context) error {
-	switch {
-	case !d.volume.AwaitDriver && d.volume.Attachment.Name != "":
-		attachment, err := d.attachments.get(ctx, d.volume.Attachment)
-		if attachment != nil && attachment.DeletionTimestamp != nil {
-			return safety.Replan.Because("the attachment has been deleted meanwhile, so the driver goes first")
+// noNewDetach refuses if the driver has got a detach to make since the plan. Kubernetes
+// may have made an attachment again meanwhile, under the same name, and deleted that too.
+func (d *detachment) noNewDetach(ctx context.Context) error {
+	attachments, err := d.attachments.toHolder(ctx, d.volume)
+	for _, a := range attachments {
+		planned := d.volume.AwaitDriver && a.UID == d.volume.Attachment.UID || slices.Contains(d.volume.Deleted, a.UID)
+		if a.DeletionTimestamp != nil && !planned {
+			return safety.Replan.Because("an attachment has been deleted meanwhile, so the driver goes first")
 		}
-		return err
-	case !d.volume.Traits.DetachNamesMachine && !d.driverless:
-		attachment, err := d.awaitDriver(ctx, d.volume)
-		if err == nil && attachment == nil {
-			return safety.Wait.Because("the driver has finished the detach")
-		}
-		return err
 	}
-	return nil
+	return err
+}
+
+// driverStillFails refuses if the driver has finished the detach that it was failing at.
+func (d *detachment) driverStillFails(ctx context.Context) error {
+	if d.volume.Traits.DetachNamesMachine || d.driverless {
+		return nil
+	}
+	attachment, err := d.awaitDriver(ctx, d.volume)
+	if err == nil && attachment == nil {
+		return safety.Wait.Because("the driver has finished the detach")
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"fmt"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 
@@ -17,6 +18,8 @@ type sequence struct {
 	lock *coordinationv1.Lease
 	// driverHadTurn means that no later step has to wait for the driver again.
 	driverHadTurn bool
+	// attachShowsBy is the earliest safety.AttachShowsBy of the reads so far.
+	attachShowsBy time.Time
 	// hindered means that the driver alone did not free the disk.
 	hindered bool
 	// detached means that the cloud has accepted this sequence's detach.

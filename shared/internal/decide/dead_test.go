@@ -70,7 +70,7 @@ func TestDeadNodes(t *testing.T) {
 			w.kill("b", providers.Gone)
 			pod := w.addPod("controller", "b")
 			pod.Spec.Tolerations, pod.Spec.Containers = toleratesAll, []corev1.Container{{Name: "csi-attacher"}}
-		}, "DeadMachineHoldsVolume DeletePod"},
+		}, "DeadMachineHoldsVolume TaintNode DeletePod"},
 		{"a completed Job's pod stays", dead(func(w *world) { w.Pods[0].Status.Phase = corev1.PodSucceeded }),
 			"DeadMachineHoldsVolume TaintNode DeleteAttachment RemoveFinalizer"},
 		{"resumed after the pod was marked Failed", dead(func(w *world) {

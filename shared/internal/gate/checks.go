@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 
+	"github.com/unmoor/unmoor/internal/base/wellknown"
 	"github.com/unmoor/unmoor/providers"
 	"github.com/unmoor/unmoor/shared/internal/clouds"
 	"github.com/unmoor/unmoor/shared/internal/plan"
@@ -126,6 +127,20 @@ func (g *Gate) NoDetachInFlight(ctx context.Context, volume *plan.Volume) error 
 	_, lock, err := g.ReadLock(ctx, volume)
 	if err == nil && !lock.Expired(g.kube.Clock.Now()) {
 		return safety.Wait.Because("a detach of the disk may still be in flight")
+	}
+	return err
+}
+
+// stillFenced refuses once another invocation has ended the fence, which may have
+// left the machine off on purpose.
+func (s *Session) stillFenced(ctx context.Context, seen *state.Fence) error {
+	lease, err := s.kube.OwnLeases().Get(ctx, wellknown.FenceLease)
+	if err != nil {
+		return err
+	}
+	all, err := state.FencesFrom(lease)
+	if now := all.Of(seen.Node); err == nil && (now == nil || !now.Open() || !now.Since.Equal(seen.Since)) {
+		return safety.Replan.Because("another invocation has ended the fence of node %s", seen.Node)
 	}
 	return err
 }

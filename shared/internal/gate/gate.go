@@ -122,7 +122,7 @@ func (s *Session) admit(ctx context.Context, step plan.Step, needs safety.Needs)
 	case needs == 0:
 		return fmt.Errorf("%s does not declare what it needs, so it is never made", step.Type)
 	case needs.Has(safety.NodeDead) && step.Death == nil, needs.Has(aboutDisk) && step.Volume == nil,
-		needs.Has(safety.MachineHung|safety.MachineEmpty) && step.Power == nil:
+		needs.Has(safety.MachineHung|safety.MachineEmpty) && step.Power == nil, needs.Has(safety.MachineEmpty) && step.Fence == nil:
 		return fmt.Errorf("%s was planned without the proof that it needs, so it is not made", step.Type)
 	case needs.Has(safety.NotPaused|safety.NotSkipped|safety.NoBrake) && s.repair.Hold != "":
 		return safety.Replan.Because("%s", s.repair.Hold)
@@ -151,11 +151,14 @@ func (s *Session) gather(ctx context.Context, step plan.Step, needs safety.Needs
 			return err
 		})
 	}
-	if needs.Has(safety.MachineHung) {
+	if needs.Has(safety.MachineHung | safety.MachineEmpty) {
 		reads.Go(func() (err error) {
 			permit.Node, err = s.StillSilent(ctx, step.Power.Silence)
 			return err
 		})
+	}
+	if needs.Has(safety.MachineEmpty) {
+		reads.Go(func() error { return s.stillFenced(ctx, step.Fence.Before) })
 	}
 	if permit.cloud != nil {
 		reads.Go(func() (err error) {

@@ -120,6 +120,8 @@ type Volume struct {
 	Attachment Target
 	// AwaitDriver means that the attachment is, or will be, deleted.
 	AwaitDriver bool
+	// Deleted are the volume's attachments that were being deleted already.
+	Deleted []types.UID
 	// MachineGone means that nothing can be attached to the machine any more.
 	MachineGone bool
 	// Finalizer is the attacher's own.

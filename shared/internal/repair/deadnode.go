@@ -62,8 +62,8 @@ func (r *rules) deadNode(node *model.Node, verdict model.Verdict) {
 	f := r.aboutDeath(node, verdict, w, report.Critical)
 	r.summarizeDeath(f, node, w)
 
-	// A toleration's time starts with the taint.
-	released := (w.held() || !w.nextEviction.IsZero() && node.Object != nil) && r.forceRelease(f, node, verdict, uncertain)
+	// The taint also keeps a CSI controller's next pod off the node, and starts a toleration's time.
+	released := (w.held() || node.Object != nil && (len(w.moving) > 0 || !w.nextEviction.IsZero())) && r.forceRelease(f, node, verdict, uncertain)
 	evict := func(pod *corev1.Pod, stage plan.Stage) {
 		each := target("Pod", pod)
 		f.does(plan.Step{Type: report.DeletePod, Stage: stage, Sequence: each.String(), Target: each, Death: verdict.Death, ControllerFirst: r.taintManagerEvicts(node, pod)})

@@ -39,6 +39,8 @@ func (r *rules) fence(node *model.Node, verdict model.Verdict) (found bool, whyN
 	case asked:
 		f := r.found(report.FenceRefused, report.Critical, findings.NodeObject(node))
 		f.Says("Node %s is not fenced, since %s.", node.Name, whyNot)
+		// A later pass may find the node silent, and fence it after all.
+		f.Node, f.Transient = node.Name, true
 		f.AboutMachine(verdict.Machine)
 		f.Shows(verdict.Fate.Evidence, r.KubeletEvidence(node))
 		f.Remedy = "If you are sure of the machine, power it off in the cloud's console. A sweep then frees its volumes."

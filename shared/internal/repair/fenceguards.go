@@ -91,6 +91,10 @@ func optedIn(node *corev1.Node) bool {
 	return node.Labels[wellknown.FenceLabel] == "true" || node.Annotations[wellknown.FenceLabel] == "true"
 }
 
+func (r *rules) controlPlaneWasAway() bool {
+	return r.Age(r.Snapshot.Watch.OutageAt) < safety.FenceAfterOutage
+}
+
 func (r *rules) fenceNotDue(node *model.Node) string {
 	at, ever := r.FenceDueAt(node)
 	switch {
@@ -101,7 +105,7 @@ func (r *rules) fenceNotDue(node *model.Node) string {
 	}
 	r.requeueAt(node.Name, plan.Requeue{At: at})
 	wait := at.Sub(r.Snapshot.Time).Round(time.Second)
-	if r.Age(r.Snapshot.Watch.OutageAt) < safety.FenceAfterOutage {
+	if r.controlPlaneWasAway() {
 		return fmt.Sprintf("the control plane was away just now, so its kubelet gets %s more", wait)
 	}
 	return fmt.Sprintf("its kubelet gets %s more", wait)

@@ -102,9 +102,9 @@ func (r *rules) missingFor(node *model.Node) time.Duration {
 // All the guards are asked again, since the node may have come back meanwhile.
 func (r *rules) resumeFence(node *model.Node, verdict model.Verdict) bool {
 	w, record := r.workloadsOn(node), *node.Fence
-	asked, justAway := record.Request != "", r.Age(r.Snapshot.Watch.OutageAt) < safety.FenceAfterOutage
+	asked := record.Request != ""
 	if verdict.Machine != node.FencedMachine() || node.Heartbeat.After(record.Since) || r.neverFence(node, verdict) != "" ||
-		!asked && (justAway || r.notUnasked(node, w) != "") || r.machineNotFit(node, verdict.Machine, asked) != "" {
+		!asked && (r.controlPlaneWasAway() || r.notUnasked(node, w) != "") || r.machineNotFit(node, verdict.Machine, asked) != "" {
 		return false
 	}
 	r.powerOff(node, verdict, w, asked)
@@ -118,7 +118,7 @@ func (r *rules) powerOn(node *model.Node, verdict model.Verdict) {
 	record, ref := *node.Fence, node.FencedMachine()
 	w := r.workloadsOn(node)
 	switch {
-	case !r.Silent(node) && (verdict.State == model.Contested || verdict.Machine.Known() && verdict.Machine != ref && verdict.State == model.Alive):
+	case !r.Silent(node) && verdict.State == model.Contested, node.Object != nil && verdict.Machine.Known() && verdict.Machine != ref:
 		f := r.endFence(node, report.MachineFenced, report.Warning)
 		f.Says("Another machine has taken over fenced node %s, so its old machine %s stays off.", node.Name, ref.ID)
 		f.Remedy = "Delete the old machine. If it were started, two kubelets would share the node's name."
@@ -136,8 +136,9 @@ func (r *rules) powerOn(node *model.Node, verdict model.Verdict) {
 	f := r.endFence(node, report.MachineFenced, report.Warning)
 	f.Says("The pods and disks have left fenced node %s, so its machine %s is powered on again.", node.Name, ref.ID)
 	f.Remedy = "A sweep starts the machine. Then find out why it hung."
-	power := safety.Power{Cloud: ref.Cloud, Machine: ref.ID, Incarnation: record.Incarnation, Disks: record.Disks}
-	f.Steps = append([]plan.Step{{Type: report.PowerOnMachine, Target: plan.Target{Object: findings.MachineObject(ref)}, Power: &power}}, f.Steps...)
+	power := safety.Power{Cloud: ref.Cloud, Machine: ref.ID, Incarnation: record.Incarnation, Silence: r.Silence(node), Disks: record.Disks}
+	start := plan.Step{Type: report.PowerOnMachine, Target: plan.Target{Object: findings.MachineObject(ref)}, Power: &power, Fence: &plan.Fence{Before: node.Fence}}
+	f.Steps = append([]plan.Step{start}, f.Steps...)
 }
 
 func (r *rules) endFence(node *model.Node, code report.Code, severity report.Severity) *finding {

@@ -40,6 +40,11 @@ func (r *rules) release(f *finding, volume *model.Volume, attachment *model.Atta
 	if volume != nil && volume.PV != nil {
 		p.PV = target("PersistentVolume", volume.PV)
 		p.Waiting = slices.ContainsFunc(waiters(volume), func(a *model.Attachment) bool { return a != attachment })
+		for _, a := range volume.Attachments {
+			if a.Deleting() {
+				p.Deleted = append(p.Deleted, a.UID)
+			}
+		}
 	}
 	return p
 }

@@ -30,15 +30,13 @@ func DriverHadTurn(attachment *storagev1.VolumeAttachment, cloud providers.Trait
 }
 
 // AttachShowsBy is when the cloud's reads surely show any attach that the driver has sent for
-// a deleted attachment. One that never finished may have had a call under way, which is over
-// once the driver has gone on to the detach, or has timed out.
-func AttachShowsBy(attachment *storagev1.VolumeAttachment, cloud providers.Traits) time.Time {
-	var lastCall time.Duration
-	if !attachment.Status.Attached {
-		lastCall = DriverTimeout(cloud)
-		if failure := attachment.Status.DetachError; failure != nil {
-			lastCall = min(lastCall, max(failure.Time.Sub(attachment.DeletionTimestamp.Time), 0))
-		}
+// a deleted attachment, as read at that time. A call that was under way at the deletion may yet
+// succeed, and the status does not say when it did. So the call counts as over only once a read
+// has shown its end, or it has timed out.
+func AttachShowsBy(attachment *storagev1.VolumeAttachment, cloud providers.Traits, readAt time.Time) time.Time {
+	over := attachment.DeletionTimestamp.Add(DriverTimeout(cloud))
+	if (attachment.Status.Attached || attachment.Status.DetachError != nil) && readAt.Before(over) {
+		over = readAt
 	}
-	return attachment.DeletionTimestamp.Add(lastCall + LagWait(cloud))
+	return over.Add(LagWait(cloud))
 }

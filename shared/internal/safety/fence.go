@@ -13,8 +13,8 @@ type Power struct {
 	Machine     providers.MachineID
 	Incarnation string
 
-	// Silence and Heartbeat, its kubelet's last, are for a power-off.
 	Silence
+	// Heartbeat, its kubelet's last, is for a power-off.
 	Heartbeat time.Time
 	// Disks are for a power-on. They must have left the machine.
 	Disks []providers.DiskID

@@ -28,7 +28,7 @@ const (
 	NoDetachInFlight
 	// MachineHung needs the kubelet still silent, and Power.MayPowerOff.
 	MachineHung
-	// MachineEmpty is Power.MayPowerOn.
+	// MachineEmpty needs the fence still open, no other machine under the node's name, and Power.MayPowerOn.
 	MachineEmpty
 )
 

@@ -190,22 +190,20 @@ func TestTheDriversTurn(t *testing.T) {
 	}
 }
 
-func TestAnUnfinishedAttachMayShowLongAfterItsDeletion(t *testing.T) {
-	failedAfter := func(d time.Duration) *storagev1.VolumeError {
-		return &storagev1.VolumeError{Time: metav1.NewTime(noon.Add(d))}
-	}
+func TestAnAttachMayShowLongAfterItsDeletion(t *testing.T) {
+	failed := &storagev1.VolumeError{Time: metav1.NewTime(noon.Add(-time.Hour))}
 	for name, each := range map[string]struct {
-		status storagev1.VolumeAttachmentStatus
-		want   time.Duration
+		status     storagev1.VolumeAttachmentStatus
+		read, want time.Duration
 	}{
-		"it finished":                    {storagev1.VolumeAttachmentStatus{Attached: true, DetachError: failedAfter(4 * time.Second)}, 10 * time.Second},
-		"its call may be under way":      {storagev1.VolumeAttachmentStatus{}, 25 * time.Second},
-		"the driver has gone on":         {storagev1.VolumeAttachmentStatus{DetachError: failedAfter(4 * time.Second)}, 14 * time.Second},
-		"the driver has long gone on":    {storagev1.VolumeAttachmentStatus{DetachError: failedAfter(time.Hour)}, 25 * time.Second},
-		"the attacher's clock is behind": {storagev1.VolumeAttachmentStatus{DetachError: failedAfter(-time.Hour)}, 10 * time.Second},
+		"it had finished":                   {storagev1.VolumeAttachmentStatus{Attached: true}, 0, 10 * time.Second},
+		"it may only just have finished":    {storagev1.VolumeAttachmentStatus{Attached: true}, 9 * time.Second, 19 * time.Second},
+		"its call may be under way":         {storagev1.VolumeAttachmentStatus{}, time.Second, 25 * time.Second},
+		"the driver has gone on, any clock": {storagev1.VolumeAttachmentStatus{DetachError: failed}, 4 * time.Second, 14 * time.Second},
+		"any call has long timed out":       {storagev1.VolumeAttachmentStatus{Attached: true}, time.Hour, 25 * time.Second},
 	} {
 		attachment := &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: noon}}, Status: each.status}
-		if got := AttachShowsBy(attachment, providers.Traits{}).Sub(noon); got != each.want {
+		if got := AttachShowsBy(attachment, providers.Traits{}, noon.Add(each.read)).Sub(noon); got != each.want {
 			t.Errorf("%s: got %s, want %s", name, got, each.want)
 		}
 	}

@@ -33,6 +33,7 @@ var mutants = []mutant{
 	{"2-cloud-not-asked-again", "gate/checks.go", `step.Death.CheckCloud(inventory)`, `nil`, witnesses + "TaintNode"},
 	{"2-lease-not-read-again", "safety/death.go", `StampsOf(node, lease).ChangedSince(s.Stamps)`, `false`, witnesses + "TaintNode"},
 	{"2-proof-never-expires", "gate/gate.go", `safety.PermitLife(permit.cloud.Traits())`, `time.Hour`, "TestNoDetachIsSentAfter"},
+	{"2-controller-returns", "repair/deadnode.go", `len(w.moving) > 0 || !w.nextEviction.IsZero()`, `!w.nextEviction.IsZero()`, "TestACSIControllerAlone"},
 	{"2-taint-evicts-by-name", "apply/node.go", `wellknown.Taints()`,
 		`append(wellknown.Taints(), corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "unmoor", Effect: "NoExecute"})`, "TestEachPodOfACrowdedNode"},
 
@@ -49,10 +50,12 @@ var mutants = []mutant{
 
 	{"5-finalizer-without-proof", "safety/disk.go", `Replan.Because("%s", evidence)`, `error(nil)`, witnesses + "RemoveFinalizer"},
 	{"5-pending-operation-ignored", "safety/disk.go", `disk.Busy || !off && Detaching(disk)`, `!off && Detaching(disk)`, witnesses + "RemoveFinalizer"},
+	{"5-late-attach-ignored", "safety/driver.go", `over.Add(LagWait(cloud))`, `attachment.DeletionTimestamp.Add(LagWait(cloud))`, "TestNoFinalizerComesOffAnAttach"},
 
 	{"6-driver-gets-no-turn", "safety/driver.go", `deleted.Add(DriverTurn)`, `time.Time{}`, histories},
 	{"6-locked-driver-gets-no-turn", "safety/driver.go", `deleted.Add(BusyDriverTurn)`, `time.Time{}`, "TestOneSweepFreesEveryDisk"},
 	{"6-cache-hides-the-driver", "reconcile/reconcile.go", `finding.Code == report.AttachmentUnknownToCluster`, `false`, "TestTheDriverGoesFirstThough"},
+	{"6-new-attachment-ignored", "apply/detachrace.go", `a.DeletionTimestamp != nil && !planned`, `false`, "TestTheDriverGoesFirstOnAn"},
 	{"6-lock-ignored", "gate/checks.go", `!lock.Expired(g.kube.Clock.Now())`, `false`, "TestNoFinalizerComesOffWhile"},
 	{"6-lag-ignored", "apply/detach.go", `safety.LagWait(d.volume.Traits)`, `0`, "TestNoDetachOnALaggingAnswer"},
 	{"6-blind-driver-ignored", "apply/finalizer.go", `!volume.Traits.DriverDetachesBlindly`, `true`, "TestTheFinalizerStaysDuring"},
@@ -73,7 +76,8 @@ var mutants = []mutant{
 	{"fence-own-machine", "repair/fenceguards.go", `r.isSelf(node, verdict.Machine)`, `false`, guards + "own"},
 	{"fence-cannot-stop", "safety/fence.go", `machine.CannotStop != ""`, `false`, guards + "cannot"},
 	{"fence-too-soon", "repair/fenceguards.go", `r.FenceDue(node)`, `true`, guards + "too_soon"},
-	{"fence-resumed-after-outage", "repair/openfence.go", `r.Age(r.Snapshot.Watch.OutageAt) < safety.FenceAfterOutage`, `false`, "TestAFenceIsNotResumed"},
+	{"fence-resumed-after-outage", "repair/openfence.go", `r.controlPlaneWasAway()`, `false`, "TestAFenceIsNotResumed"},
+	{"fence-ended-meanwhile", "gate/checks.go", `!now.Open()`, `false`, witnesses + "PowerOnMachine"},
 	{"fence-many-silent", "repair/fenceguards.go", `silent*3 > registered`, `false`, guards + "many"},
 	{"fence-after-an-outage", "model/fence.go", `watch.OutageAt.Add(safety.FenceAfterOutage)`, `time.Time{}`, "TestNoFenceJustAfter"},
 	{"fence-several-at-once", "apply/fence.go", `other != nil && as == safety.OpenFence`, `false`, "TestOfInvocationsThatRace"},
