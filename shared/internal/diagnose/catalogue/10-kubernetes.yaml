@@ -290,6 +290,8 @@
     - is already being used by
     - volume is attached
     - is attached to VM
+    - volume is in use
+    - is still being used
   cause: the disk is still attached to a machine, and cannot be deleted until it is detached
   remedy: Make sure that it is not mounted there. Then delete its VolumeAttachment or, if it has none, detach it in the storage system.
   source: external-provisioner, the clouds

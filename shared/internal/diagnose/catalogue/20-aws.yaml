@@ -28,6 +28,8 @@
     - no EC2 IMDS role found
     - No signing credentials available
     - Unable to locate credentials
+    - Failed to retrieve AWS security credentials
+    - AWS Access Key ID and Secret Access Key are not found
   cause: 'the driver has no AWS credentials: its service account has no IAM role, and it cannot use the node''s'
   remedy: Give the driver's service account a role, with IRSA or EKS Pod Identity, and restart its pods. To use the node's role, the hop limit of the metadata service must be 2.
   source: the AWS SDKs
@@ -96,6 +98,42 @@
   remedy: Attach the driver's IAM policy to its role, and check that its pods use that role and not the node's.
   source: AWS
   sample: 'could not create volume in EC2: UnauthorizedOperation: You are not authorized to perform this operation.'
+
+- name: policy-forbids
+  code: StorageAccessDenied
+  match:
+    - TagPolicyViolation
+    - Constraint constraints/* violated
+    - prohibited by organization's policy
+    - admission webhook * denied the request
+  cause: a policy of the organisation or the cluster forbids the request
+  remedy: Meet the policy that the message names, for instance with tags or an encryption key in the class, or have it exempt the driver.
+  source: EC2, Compute Engine and the API server
+  sample: 'googleapi: Error 412: Constraint constraints/gcp.restrictNonCmekServices violated for projects/shop'
+
+- name: ebs-tags
+  code: VolumeMisconfigured
+  stages: [provision]
+  match:
+    - Tag value exceeds
+    - Tag key exceeds
+    - TagLimitExceeded
+    - Duplicate tag key
+  cause: the cloud refuses one of the new volume's tags
+  remedy: Correct the tags in the class's parameters, or the driver's extra tags.
+  source: EC2
+  sample: 'could not create volume in EC2: InvalidParameterValue: Tag value exceeds the maximum length of 256 characters'
+
+- name: ebs-not-available
+  code: VolumeInUseElsewhere
+  stages: [attach]
+  passing: true
+  match:
+    - 'IncorrectState: vol-* is not ''available'''
+  cause: 'EC2 does not have the volume as available: most likely it is still attached to, or detaching from, another instance'
+  remedy: See its state and attachments in EC2. If an instance has it, make sure that it is off or has the volume unmounted, and detach it there.
+  source: EC2
+  sample: 'could not attach volume: IncorrectState: vol-1 is not ''available''.'
 
 - name: ebs-cooldown
   code: ResizeStuck
@@ -185,6 +223,39 @@
   remedy: Allow elasticfilesystem:ClientMount and ClientWrite, add the mount options iam and tls if the policy asks for them, and check the access point.
   source: mount.nfs4
   sample: 'Output: b''mount.nfs4: access denied by server while mounting 127.0.0.1:/'''
+
+- name: efs-tunnel
+  code: NodeMisconfigured
+  stages: [mount]
+  match:
+    - Failed to locate an available port in the range
+    - Failed to initialize TLS tunnel
+    - Failed to start TLS tunnel
+  cause: 'the EFS plugin on {node} cannot start the TLS tunnel for the mount: its local ports are used up, or stunnel fails'
+  remedy: Spread the EFS volumes over more nodes, or widen the port range in efs-utils.conf. If ports are free, read the plugin's mount.log, and check its memory limit.
+  source: efs-utils
+  sample: 'Output: Failed to locate an available port in the range [20049, 20449]'
+
+- name: lustre-name
+  code: VolumeMisconfigured
+  stages: [mount]
+  match:
+    - Is the MGS specification correct
+    - the correct filesystem name
+  cause: the Lustre server does not know the file system's name, which on FSx is its mount name
+  remedy: Set the volume's mountname, or the file system's name, to the one that the server reports.
+  source: mount.lustre
+  sample: 'mount.lustre: mount a@tcp:/fsx at /b failed: No such file or directory Is the MGS specification correct?'
+
+- name: lustre-unreachable
+  code: StorageUnavailable
+  stages: [mount]
+  match:
+    - Is the MGS running
+  cause: '{node} cannot reach the Lustre server, or its client does not fit the server''s version'
+  remedy: Open TCP 988 and 1018-1023 between the nodes and the file system, and check the client's version on the node.
+  source: mount.lustre
+  sample: 'mount.lustre: mount a@tcp:/fsx at /b failed: Input/output error Is the MGS running?'
 
 - name: efs-unreachable
   code: StorageUnavailable

@@ -67,6 +67,17 @@
   source: Google Cloud
   sample: 'googleapi: Error 403: Cloud Filestore API has not been used in project 1 before or it is disabled.'
 
+- name: gcp-billing
+  code: StorageAccessDenied
+  match:
+    - requires billing to be enabled
+    - BILLING_DISABLED
+    - ReadOnlyDisabledSubscription
+  cause: billing is off for the project or subscription, so the cloud refuses every change
+  remedy: Link an active billing account, or enable the subscription again.
+  source: Google Cloud and Azure
+  sample: 'googleapi: Error 403: This API method requires billing to be enabled'
+
 - name: gcp-scopes
   code: StorageAccessDenied
   match:

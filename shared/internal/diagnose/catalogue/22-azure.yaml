@@ -73,6 +73,17 @@
   source: Azure Compute
   sample: Code="KeyVaultAccessForbidden" Message="Unable to access key vault resource"
 
+- name: azure-export
+  code: StorageUnavailable
+  stages: [attach, delete, resize]
+  match:
+    - active shared access signature
+    - ActiveSAS
+  cause: the disk is being exported through a shared access signature, which blocks every other use
+  remedy: Let the export or backup finish, then run `az disk revoke-access` on the disk.
+  source: Azure
+  sample: 'Code="OperationNotAllowed" Message="There is an active shared access signature outstanding for disk d1."'
+
 - name: azure-vm-failed
   code: StorageUnavailable
   stages: [attach, detach]

@@ -12,6 +12,18 @@
   source: vCenter
   sample: 'failed to detach cns volume: "f1", Error: Invalid configuration for device ''0''.'
 
+- name: expansion-has-snapshots
+  code: ResizeStuck
+  stages: [resize]
+  match:
+    - snapshots can't be expanded
+    - has snapshots
+    - with existing snapshots
+  cause: the storage system does not expand a volume that has snapshots
+  remedy: Once you have another backup, delete the volume's snapshots. The expansion then goes on by itself.
+  source: the vSphere driver
+  sample: 'failed to expand volume: volume: f1 with existing snapshots [s1] can''t be expanded'
+
 - name: vsphere-in-use
   code: VolumeInUseElsewhere
   stages: [attach]
@@ -93,6 +105,7 @@
     - Failed to retrieve datastore for vol
     - retrieveVStorageObject
     - The object or item referred to could not be found
+    - .vmdk was not found
   cause: vCenter's catalog no longer finds the volume, most likely after a Storage vMotion, a restore or the deletion of a VM that had it
   remedy: Look for the disk's file on the datastores. If it is there, reconcile the datastore's inventory in vCenter; if not, restore a backup.
   source: vCenter
@@ -142,6 +155,27 @@
   remedy: See its status and attachments with `openstack volume show`. If a server has it, make sure that it is not mounted there and detach it; otherwise have an administrator reset its state.
   source: Cinder
   sample: 'Invalid input received: Invalid volume: Volume v1 status must be available or downloading to reserve, but the current status is in-use. (HTTP 400)'
+
+- name: cinder-attach-slow
+  code: StorageUnavailable
+  stages: [attach, detach]
+  passing: true
+  match:
+    - failed to be attached within the allo
+    - failed to detach within the allo
+  cause: Nova accepted the request and did not finish it, most likely because the server's compute host cannot reach the storage
+  remedy: See `openstack server event list` and the volume's status. The cloud's operator finds the reason in nova-compute's log.
+  source: the Cinder driver
+  sample: 'failed to attach volume: Volume "v1" failed to be attached within the allowed time'
+
+- name: openstack-endpoint
+  code: StorageAccessDenied
+  match:
+    - No suitable endpoint could be found in the service catalog
+  cause: Keystone's catalogue has no such service in the driver's region
+  remedy: Correct the region and the endpoint type in the driver's cloud.conf, and check `openstack catalog list` for volumev3.
+  source: gophercloud
+  sample: 'CreateVolume failed with error No suitable endpoint could be found in the service catalog.'
 
 - name: cinder-zone
   code: VolumeMisconfigured

@@ -9,6 +9,8 @@
     - '(locked)'
     - already has a pending event
     - Linode busy
+    - VM is locked
+    - has pending action
   cause: the node's machine is locked by another action in the cloud, such as another volume's attach or detach, a backup, a snapshot or a migration
   remedy: Wait for that action. If none shows in the cloud's console, ask its support to unlock the machine.
   source: Hetzner Cloud, DigitalOcean, Linode

@@ -18,6 +18,7 @@
     - image uses unsupported features
     - missing required protocol features
     - 'rbd: map failed: (6)'
+    - bad option at 'ms_mode
   cause: 'the kernel on {node} is too old for the features of the image or of the Ceph cluster'
   remedy: Use a newer kernel or the rbd-nbd mounter, or keep the class's imageFeatures to layering.
   source: rbd
@@ -80,6 +81,27 @@
   source: Ceph CSI
   sample: 'rpc error: code = Internal desc = failed to get connection: connecting failed: rados: ret=-13, Permission denied'
 
+- name: rbd-not-primary
+  code: StorageUnavailable
+  stages: [mount]
+  match:
+    - image * is not primary
+    - 'rbd: map failed: (30)'
+  cause: the RBD image is read-only here, most likely because it is the secondary of a mirror
+  remedy: See `rbd mirror image status`. Promote it only once the other site has been demoted, or is known to be down.
+  source: ceph-csi
+  sample: 'image pool/csi-vol-1 is not primary'
+
+- name: cephfs-no-path
+  code: VolumeGone
+  stages: [mount]
+  match:
+    - mount error 2 =
+  cause: CephFS does not have the volume's path, or the file system of that name
+  remedy: Compare the volume's fsName and path with `ceph fs ls` and `ceph fs subvolume ls`. If it was deleted, restore a backup.
+  source: mount.ceph
+  sample: 'an error (exit status 32) occurred while running mount args: mount error 2 = No such file or directory'
+
 - name: ceph-blocklisted
   code: StorageUnavailable
   drivers: [ceph, rbd]
@@ -102,6 +124,15 @@
   remedy: Check `ceph fs status`, and that the node reaches the monitors and MDS on ports 3300, 6789 and 6800-7300. A cluster that requires msgr2 needs the mount option ms_mode.
   source: mount.ceph
   sample: 'mount error: no mds server is up or the cluster is laggy'
+
+- name: ceph-key-malformed
+  code: StorageAccessDenied
+  match:
+    - 'connecting failed: rados: ret=-22'
+  cause: most likely the Ceph key in the driver's Secret is malformed, for instance encoded twice
+  remedy: Put the key in the Secret exactly as `ceph auth get-key` prints it, and check the monitors' addresses.
+  source: ceph-csi
+  sample: 'failed to get connection: connecting failed: rados: ret=-22, Invalid argument'
 
 - name: ceph-unreachable
   code: StorageUnavailable

@@ -26,6 +26,7 @@
     - no available disk
     - tags not fulfilled
     - No available disk candidates
+    - before replica scheduling success
   cause: 'Longhorn cannot place the volume''s replicas: too few nodes have a schedulable disk with room and the right tags'
   remedy: Add or free disk space, lower the volume's number of replicas, or check the disks' tags, reserved space and over-provisioning in Longhorn.
   source: Longhorn

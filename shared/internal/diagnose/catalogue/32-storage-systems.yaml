@@ -81,6 +81,65 @@
   source: OpenEBS LVM and ZFS
   sample: 'rpc error: code = Internal desc = verifyMount: device already mounted at [/var/lib/kubelet/pods/1/mount]'
 
+- name: mounted-on-another-node
+  code: VolumeInUseElsewhere
+  stages: [mount]
+  passing: true
+  match:
+    - still mounted on node
+    - already mounted at more than one place
+  cause: the driver still has the volume on record as mounted elsewhere, most likely on a node that went away without unmounting it
+  remedy: Make sure that nothing writes to it where the message says, and unmount it there. If that node is off, delete the driver's own attachment record, such as the CStorVolumeAttachment.
+  source: OpenEBS cStor and Jiva
+  sample: 'Volume pvc-1 still mounted on node node-a'
+
+- name: local-to-another-node
+  code: VolumeMisconfigured
+  stages: [mount]
+  match:
+    - volume is owned by different node
+  cause: the volume's data is on another node than the pod, or that node has been renamed
+  remedy: Run the pod on the node that has the data. After a rename, give the driver the old node id, as its label openebs.io/nodeid.
+  source: OpenEBS LocalPV
+  sample: 'verifyMount: volume is owned by different node'
+
+- name: replicas-down
+  code: StorageUnavailable
+  stages: [attach, mount]
+  passing: true
+  match:
+    - Replicas yet to connect to controller
+    - All replicas are down
+    - Volume is not online
+    - no healthy replicas
+  cause: too few of the volume's replicas are up
+  remedy: Bring back the nodes and pool pods that hold the replicas. Do not delete a replica that may be the only current one.
+  source: OpenEBS and Portworx
+  sample: 'Volume is not ready: Replicas yet to connect to controller'
+
+- name: key-not-loaded
+  code: NodeMisconfigured
+  stages: [mount, provision]
+  match:
+    - Encryption key not loaded
+  cause: the ZFS dataset is encrypted, and its key has not been loaded since the node started
+  remedy: Run `zfs load-key` on the node, and have that done at boot.
+  source: ZFS
+  sample: 'filesystem ''tank/pvc-1'' can not be mounted: Encryption key not loaded'
+
+- name: licence
+  code: StorageLimitReached
+  match:
+    - license has expired
+    - license is expired
+    - license expired
+    - feature upgrade needed
+    - is not licensed
+  cause: the storage system's licence has expired, or does not cover this
+  remedy: Renew or extend the licence.
+  source: Portworx and storage arrays
+  sample: 'Failed to create volume: License has expired'
+
 - name: too-few-pools
   code: StorageLimitReached
   stages: [provision]
@@ -152,6 +211,16 @@
   remedy: Check the client-info Secret and that its user is an administrator, and the class's parameters. The controller's log has the host's own error.
   source: the Synology driver
   sample: 'rpc error: code = Internal desc = Couldn''t find any host available to create Volume'
+
+- name: gluster-volume
+  code: StorageUnavailable
+  stages: [mount]
+  match:
+    - failed to fetch volume file
+  cause: 'the Gluster servers do not give out the volume: it is stopped or missing, or they cannot be reached'
+  remedy: Check `gluster volume status`, the volume's path, and the addresses in its Endpoints.
+  source: the GlusterFS client
+  sample: 'mount failed: failed to fetch volume file (key:vol1)'
 
 - name: gluster-endpoints
   code: SourceNotReady

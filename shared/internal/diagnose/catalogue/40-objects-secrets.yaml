@@ -83,10 +83,23 @@
     - InvalidAccessKeyId
     - SignatureDoesNotMatch
     - failed to get GCS bucket * 403
+    - Unable to start blobfuse due to authentication
   cause: the object store refuses the credentials that the mount uses
   remedy: Let that identity list and read the bucket, and check its keys, the bucket's policy and its KMS key.
   source: Mountpoint for S3, Cloud Storage FUSE, s3fs
   sample: 'Failed to create S3 client Caused by: 0: initial ListObjectsV2 failed for bucket b in region eu-west-1 1: Client error 2: Forbidden: Access Denied'
+
+- name: juicefs-setup
+  code: VolumeMisconfigured
+  stages: [mount, provision]
+  drivers: [juicefs]
+  match:
+    - is not configured correctly
+    - is not formatted, please run
+  cause: JuiceFS cannot use its metadata engine or its object store as the Secret describes them
+  remedy: Correct metaurl, bucket and the keys in the volume's Secret. Do not format a file system that should already hold data.
+  source: JuiceFS
+  sample: 'Could not mount juicefs: Storage s3://b is not configured correctly'
 
 - name: mount-pod
   code: DriverNotRunning

@@ -43,6 +43,15 @@
   source: mount.nfs
   sample: 'Output: mount.nfs: mounting 10.0.0.5:/data failed, reason given by server: No such file or directory'
 
+- name: nfs-source
+  code: VolumeMisconfigured
+  match:
+    - remote share not in 'host:dir' format
+  cause: the volume's NFS server or path is empty or malformed
+  remedy: Give the class or the PersistentVolume a server and an absolute path. A PersistentVolume must be created again for that; set its reclaim policy to Retain first.
+  source: mount.nfs
+  sample: 'mount.nfs: remote share not in ''host:dir'' format'
+
 - name: nfs-version
   code: VolumeMisconfigured
   match:
@@ -74,6 +83,7 @@
     - 'mount.nfs*: Network is unreachable'
     - 'mount.nfs*: Connection reset'
     - 'mount.nfs*: portmap query failed'
+    - 'mount.nfs*: * RPC Error'
   cause: 'the NFS server cannot be reached: it is down, its address is wrong, or a firewall blocks it'
   remedy: Check the server and its address, and open TCP 2049 to the nodes; NFSv3 also needs 111 and mountd's port.
   source: mount.nfs
@@ -88,10 +98,21 @@
     - mount error(126)
     - mount error(127)
     - mount error(128)
+    - username specified with no parameter
   cause: 'the SMB server refuses the login: most likely the user, password or account key in the Secret is wrong or was rotated, or a firewall rule excludes the node'
   remedy: Correct the Secret, with its domain, and check the share's permissions and the storage account's network rules.
   source: mount.cifs
   sample: 'Output: mount error(13): Permission denied'
+
+- name: smb-two-users
+  code: VolumeMisconfigured
+  stages: [mount]
+  match:
+    - Multiple connections to a server or shared resource by the same user
+  cause: Windows on {node} is already connected to that SMB server as another user
+  remedy: Use one account for all of that server's volumes, or give the server a second DNS name for the other account.
+  source: Windows
+  sample: 'NewSmbGlobalMapping failed: Multiple connections to a server or shared resource by the same user, using more than one user name, are not allowed.'
 
 - name: smb-no-share
   code: VolumeMisconfigured
@@ -151,6 +172,7 @@
     - iSCSI driver not found
     - unknown initiator
     - no IQN
+    - no 0 initiator
   cause: 'open-iscsi is not installed on {node}, or iscsid is not running there'
   remedy: Install open-iscsi or iscsi-initiator-utils, start iscsid, and restart the driver's node plugin.
   source: iscsiadm
@@ -182,6 +204,8 @@
     - failed to sendtargets to portal
     - could not run iSCSI discovery
     - Login to iSCSI target failed
+    - unable to attach any iscsi devices
+    - 'iscsiadm: No records found'
   cause: 'the node cannot log in to the iSCSI target: most likely the portal cannot be reached, or offers it no target'
   remedy: Check the way from the node to the portal on TCP 3260, the target's name, and that the target admits the node's initiator.
   source: iscsiadm, the kubelet, Trident

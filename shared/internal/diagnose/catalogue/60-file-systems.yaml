@@ -29,6 +29,27 @@
   source: resize2fs
   sample: 'Expander.NodeExpand failed to expand the volume : resize2fs: Permission denied to resize filesystem'
 
+- name: device-not-grown
+  code: ResizeStuck
+  stages: [resize, mount]
+  match:
+    - current volume size is less than expected
+  cause: the disk has grown in the storage system, and {node} still sees its old size
+  remedy: Have the node rescan the device, or move the pod so that the disk is attached afresh.
+  source: the Cinder driver
+  sample: 'current volume size is less than expected one: 10 < 20'
+
+- name: ext4-32-bit
+  code: ResizeStuck
+  stages: [resize, mount]
+  risky: true
+  match:
+    - too large to be expressed in 32 bits
+  cause: the ext4 file system was made without the 64bit feature, and cannot pass 16 TiB
+  remedy: Stop the pod, and convert it with `resize2fs -b`, or copy the data to a new volume.
+  source: resize2fs
+  sample: 'resize2fs: New size too large to be expressed in 32 bits'
+
 - name: tools-too-old
   code: NodeMisconfigured
   match:
@@ -99,6 +120,7 @@
     - modprobe failed
     - Required device-mapper target(s) not detected
     - ZFS modules are not loaded
+    - Are the lustre modules loaded
   cause: '{node} lacks the kernel module that the volume needs, or the driver cannot load it'
   remedy: Install and load the module on every node, or use a node image that has it.
   source: modprobe, mount helpers
@@ -136,6 +158,7 @@
     - does not support mount options
     - mount * unexpected argument '
     - mount * unknown flag
+    - failed to apply fstab options
   cause: one of the volume's mountOptions is not valid for its file system
   remedy: Correct spec.mountOptions of the PersistentVolume, and of its StorageClass for later volumes. dmesg on the node names the option.
   source: mount helpers
@@ -207,6 +230,8 @@
     - could not find device
     - failed to find device
     - device * does not exist on the node
+    - VolumeDeviceNotFound
+    - device not found with serial
   cause: 'Kubernetes has the volume as attached, and no device for it shows on {node}: most likely it was detached behind Kubernetes'' back or at a reboot, or udev has not linked it'
   remedy: Check in the storage system that the disk is on this machine. If it is not, move the pod to another node, or scale it to zero and back, so that it is attached afresh. If it is, run `udevadm trigger` there.
   source: the block drivers, mount

@@ -39,6 +39,7 @@
     - missing SCSI controller
     - no free lun
     - no more volumes can be attached
+    - there are no more names available
   cause: 'the machine of {node} has no slot left for another disk'
   remedy: Cordon the node and delete the waiting pod, so that it goes elsewhere. Then lower the driver's limit for each node, to allow for devices that it does not count.
   source: the clouds
@@ -102,6 +103,7 @@
     - insufficient space
     - NoDiskSpace
     - exceeds available
+    - allocBricks* No space
   cause: the pool or datastore behind the class has too little free space
   remedy: Add capacity or free some, or ask for a smaller volume.
   source: LVM, ZFS, TopoLVM, vSphere and others
@@ -211,6 +213,18 @@
   remedy: Ask for a size within the limits in the message. A pending claim must be created again; from Kubernetes 1.34 a failed expansion can be lowered.
   source: the drivers
   sample: 'rpc error: code = OutOfRange desc = invalid capacity range: required (100Mi) can not be less than minimum supported volume size (1Gi)'
+
+- name: name-taken
+  code: VolumeMisconfigured
+  stages: [provision]
+  match:
+    - code = AlreadyExists * different
+    - already exists * different size
+    - already exists * incompatible
+  cause: the storage system already has a volume of that name, with another size or other settings
+  remedy: If the claim was edited while it was pending, create it again. Otherwise give this cluster's driver a name prefix of its own; that volume may hold another cluster's data.
+  source: CSI drivers
+  sample: 'rpc error: code = AlreadyExists desc = Volume with the same name pvc-1 but with different size already exists'
 
 - name: class-parameter
   code: VolumeMisconfigured
@@ -352,6 +366,7 @@
     - failed to find logical volume
     - disks/* is not found
     - volume.longhorn.io * not found
+    - no snap source in omap
   cause: 'the storage system does not find the disk: it was deleted, the volumeHandle is wrong, or the driver looks in another account or region'
   remedy: Look the handle up in the storage system, and check the driver's account and region. If the disk is gone, restore a snapshot or a backup to a new volume.
   source: the clouds

@@ -182,6 +182,7 @@
   match:
     - read-only file system
     - write-protected
+    - cannot mount /dev/* read-only
   cause: the volume, or the path on the node, is read-only
   remedy: Check readOnly on the volume and its export, and dmesg on the node for I/O errors. On an immutable node image, use a path that is writable.
   source: the kernel
@@ -248,6 +249,16 @@
   remedy: Try the same mount by hand on the node, with -v, to see which.
   source: Trident, mount.nfs
   sample: 'rpc error: code = Internal desc = error mounting NFS volume 10.0.0.5:/v1 on mountpoint /mnt: exit status 32'
+
+- name: tool-not-found
+  code: NodeMisconfigured
+  tier: generic
+  match:
+    - executable file not found in $PATH
+  cause: a program that the volume needs is missing from the node, or from the image of the driver or the controller manager
+  remedy: Install it there, or use the CSI driver for that storage, which brings its own.
+  source: Go programs
+  sample: 'failed to create rbd image: executable file not found in $PATH'
 
 - name: invalid
   code: VolumeMisconfigured
