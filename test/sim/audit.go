@@ -139,7 +139,9 @@ func (w *world) auditPodRemoval(wr write, pod *corev1.Pod) {
 	last := w.replaced[at]
 	// A deletion just after the node came back, or a person took their taint off, may have rested on what was before.
 	sameDeath := last.at.After(m.since) && last.at.After(w.resumed[m.node].Add(proofLife)) && last.at.After(w.untaintedByHand[m.node].Add(proofLife))
-	if sameDeath && last.pod != pod.UID && w.born[pod.UID].After(last.at) && node != nil && (load.attaches() || load.kind == csiController) && load.kind != tolerant {
+	// A CSI controller tolerates a person's NoExecute taint, beside which unmoor sets none.
+	keptOff := node != nil && (load.attaches() && load.kind != tolerant || load.kind == csiController && (taintedByUnmoor(node) || !wellknown.OutOfService(node)))
+	if sameDeath && last.pod != pod.UID && w.born[pod.UID].After(last.at) && keptOff {
 		w.violate("%s, which has itself replaced a pod that unmoor deleted there", wr)
 	}
 	w.replaced[at] = replacement{pod.UID, time.Now()}
