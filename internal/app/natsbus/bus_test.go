@@ -3,7 +3,6 @@ package natsbus_test
 import (
 	"context"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/unmoor/unmoor/events"
 	"github.com/unmoor/unmoor/internal/app/natsbus"
 	"github.com/unmoor/unmoor/internal/app/natsbus/bustest"
+	"github.com/unmoor/unmoor/test/lab/process"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -138,8 +138,10 @@ func TestMessageStaysWithItsReplicaUntilThatStops(t *testing.T) {
 
 func TestServerThatComesBackEmptyGetsItsStreamsAgain(t *testing.T) {
 	t.Parallel()
-	first := bustest.Start(t)
-	port := first.Addr().(*net.TCPAddr).Port
+	ports, err := process.FreePorts(1)
+	must(t, err)
+	samePort := func(o *server.Options) { o.Port = ports[0] }
+	first := bustest.Start(t, samePort)
 	b := open(t, first.ClientURL(), "default")
 	r := consume(t, b)
 	must(t, b.Publish(t.Context(), silent("before")))
@@ -147,7 +149,7 @@ func TestServerThatComesBackEmptyGetsItsStreamsAgain(t *testing.T) {
 
 	first.Shutdown()
 	bustest.WaitFor(t, "the loss to be noticed", func() bool { return b.Ready() != nil })
-	bustest.Start(t, func(o *server.Options) { o.Port = port })
+	bustest.Start(t, samePort)
 	bustest.WaitFor(t, "a publish", func() bool { return b.Publish(t.Context(), silent("after")) == nil })
 	r.expect("after")
 }

@@ -32,6 +32,7 @@ import (
 	"github.com/unmoor/unmoor/internal/command/service"
 	"github.com/unmoor/unmoor/shared"
 	"github.com/unmoor/unmoor/shared/report"
+	"github.com/unmoor/unmoor/test/lab/process"
 )
 
 func must(t *testing.T, err error) {
@@ -202,8 +203,10 @@ func TestRunGoesOnRepairingWhileNATSIsDown(t *testing.T) {
 }
 
 func TestRelayKeepsSignalsUntilNATSIsBack(t *testing.T) {
-	broker, engine := bustest.Start(t), &recorder{}
-	port := broker.Addr().(*net.TCPAddr).Port
+	ports, err := process.FreePorts(1)
+	must(t, err)
+	samePort := func(o *server.Options) { o.Port = ports[0] }
+	broker, engine := bustest.Start(t, samePort), &recorder{}
 	relay, deleteNode := relayOfOneNode()
 	start(t, newConfig(broker.ClientURL(), relay, nil))
 	start(t, newConfig(broker.ClientURL(), nil, engine.engine()))
@@ -211,7 +214,7 @@ func TestRelayKeepsSignalsUntilNATSIsBack(t *testing.T) {
 
 	broker.Shutdown()
 	must(t, deleteNode())
-	bustest.Start(t, func(o *server.Options) { o.Port = port })
+	bustest.Start(t, samePort)
 	engine.waitFor(t, events.NodeDeleted)
 }
 
