@@ -40,7 +40,8 @@ config=(-c "$tools/apt/apt.conf" -qq)
 # A third party's source may be out of reach. If Debian's is, the download fails.
 apt-get "${config[@]}" update || true
 # The package postgresql only depends on the current server, which is what has to be fetched.
-server=$(apt-cache "${config[@]}" depends postgresql | grep -om1 'postgresql-[0-9]\+') || fail "apt knows no PostgreSQL: check its sources"
+[[ $(apt-cache "${config[@]}" depends postgresql) =~ postgresql-[0-9]+ ]] || fail "apt knows no PostgreSQL: check its sources"
+server=${BASH_REMATCH[0]}
 # This also brings the libraries that the host lacks.
 # shellcheck disable=SC2086
 apt-get "${config[@]}" install --download-only --reinstall --no-install-recommends ${packages/postgresql/$server}
