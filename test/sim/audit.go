@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -53,9 +52,9 @@ type audit struct {
 	// idsChanged is when each node's CSINode last did.
 	idsChanged map[string]time.Time
 	// driverFailed holds the attachments whose detach has failed, and not only met the machine's lock.
-	driverFailed    map[types.UID]bool
-	taintedAt       map[string]time.Time
-	untaintedByHand map[string]time.Time
+	driverFailed map[types.UID]bool
+	taintedAt    map[string]time.Time
+	untainted    map[string]time.Time
 	// brakeLifted is when a person lifted the brake, if anyone has.
 	brakeLifted time.Time
 	fenceClosed time.Time
@@ -76,8 +75,8 @@ func newAudit() audit {
 		counts: map[string]int{}, lastBeat: map[string]time.Time{}, resumed: map[string]time.Time{},
 		released: map[*workload]*machine{}, replaced: map[placement]replacement{}, born: map[types.UID]time.Time{},
 		podLeft: map[string]time.Time{}, driverFailed: map[types.UID]bool{}, taintedAt: map[string]time.Time{},
-		untaintedByHand: map[string]time.Time{},
-		idsChanged:      map[string]time.Time{},
+		untainted:  map[string]time.Time{},
+		idsChanged: map[string]time.Time{},
 	}
 }
 
@@ -137,8 +136,8 @@ func (w *world) auditPodRemoval(wr write, pod *corev1.Pod) {
 	// Kubernetes may put the next pod on a dead node that has no taint, because it held no volume.
 	at, node := placement{load, m.node}, w.Nodes.Get(m.node)
 	last := w.replaced[at]
-	// A deletion just after the node came back, or a person took their taint off, may have rested on what was before.
-	sameDeath := last.at.After(m.since) && last.at.After(w.resumed[m.node].Add(proofLife)) && last.at.After(w.untaintedByHand[m.node].Add(proofLife))
+	// A deletion just after the node came back, or its taint came off, may have rested on what was before.
+	sameDeath := last.at.After(m.since) && last.at.After(w.resumed[m.node].Add(proofLife)) && last.at.After(w.untainted[m.node].Add(proofLife))
 	// A CSI controller tolerates a person's NoExecute taint, beside which unmoor sets none.
 	keptOff := node != nil && (load.attaches() && load.kind != tolerant || load.kind == csiController && (taintedByUnmoor(node) || !wellknown.OutOfService(node)))
 	if sameDeath && last.pod != pod.UID && w.born[pod.UID].After(last.at) && keptOff {
@@ -185,7 +184,7 @@ func (w *world) auditWrite(in *invocation, wr write) {
 	}
 	// A lagging cloud can show a stopped machine running again. The taint must then come off, and the pod may return.
 	if wr.kind == report.UntaintNode && w.has(cloudLags, "") {
-		maps.DeleteFunc(w.replaced, func(at placement, _ replacement) bool { return at.node == wr.target })
+		w.untainted[wr.target] = time.Now()
 	}
 	if wr.change.Old != nil && !wr.change.Conditional {
 		w.violate("rule 4: %s has no precondition", wr)

@@ -224,7 +224,7 @@ func (w *world) untaintByHand(name string) {
 		w.Nodes.Edit(name, func(node *corev1.Node) {
 			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return !isUnmoors(t) })
 		})
-		w.untaintedByHand[name] = time.Now()
+		w.untainted[name] = time.Now()
 	}
 }
 

@@ -47,6 +47,15 @@ var (
 	skipped   = change{"the Node is marked", func(w *world) {
 		w.editNode(func(node *corev1.Node) { node.Labels[wellknown.SkipLabel] = "true" })
 	}, wellknown.SkipLabel}
+	taintRemoved = change{"the taint is removed", func(w *world) {
+		w.editNode(func(node *corev1.Node) { node.Spec.Taints = nil })
+		w.intercept = func(wr write) error { // or a later plan would set it again, and rightly go on
+			if wr.kind == report.TaintNode {
+				return errRefused
+			}
+			return nil
+		}
+	}, "DeletePod Pod/default/statefulset0-0 skipped"}
 	diskIsBack = change{"the disk is on the machine", func(w *world) {
 		w.model.SetHolders(w.workloads[0].disk, w.machineOf("node-0").num)
 	}, "disk 103 on machine 101"}
@@ -94,7 +103,7 @@ func TestTheEngineRefusesAWriteWhenAWitnessChanges(t *testing.T) {
 	}{
 		{report.NoteHolder, stopped, []change{paused}},
 		{report.TaintNode, stopped, deadNode},
-		{failPod, stopped, deadNode},
+		{failPod, stopped, append(deadNode, taintRemoved)},
 		{report.CreatePlaceholder, nodeDeleted, []change{paused, goesBlind, nodeComes}},
 		{report.DeleteAttachment, stoppedAndDeleted, []change{paused, machineStarts, goesBlind, nodeComes}},
 		{report.DetachDisk, detachFails, append(deadNode, diskIsTaken)},

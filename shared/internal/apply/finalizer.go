@@ -48,7 +48,9 @@ func (s *sequence) readyToStrip(ctx context.Context, volume *plan.Volume) (*stor
 	}
 	s.hindered = true
 	// A lagging cloud may still show the disk as it was before the attach, which looks like off.
-	if !volume.MachineGone && !s.detached && s.cluster.Clock().Now().Before(s.attachShowsBy) {
+	// It may do so even after one answer has shown the disk on, and our detach was sent.
+	settled := volume.MachineGone || s.detached && volume.AttachIsOld
+	if !settled && s.cluster.Clock().Now().Before(s.attachShowsBy) {
 		return nil, safety.Wait.Because("the cloud may not show the disk's attach yet")
 	}
 	// The gate asks this too. Asking first saves the cloud a read for each poll.

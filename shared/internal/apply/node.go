@@ -37,6 +37,9 @@ func (s *sequence) taint(ctx context.Context, step plan.Step) error {
 		}
 		return err
 	})
+	if err == nil || safety.Skip.Is(err) {
+		s.session.NeedTaint(step.Death.Silence)
+	}
 	unanswered := errors.Is(err, gate.ErrExpired) || apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
 	if asked != nil && unanswered {
 		return s.withoutTaint(ctx, asked, err)

@@ -39,6 +39,8 @@ type kubeletReader struct {
 	lastRead time.Time
 	// gap means that two such reads were more than safety.NodePollGap apart.
 	gap bool
+	// tainted means that the repair has set the out-of-service taint, or found it set.
+	tainted bool
 }
 
 // StillSilent reads the Node and its Lease, and refuses at any sign of life. Other
@@ -49,19 +51,28 @@ func (s *Session) StillSilent(ctx context.Context, silence safety.Silence) (*cor
 	}
 	reader, asked := s.readerOf(silence), time.Now()
 	seen, err := reader.reads.Do(ctx, struct{}{})
-	if err == nil {
-		err = silence.CheckKubelet(seen.node, seen.lease)
-	}
 	if err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	silence.OutOfService = silence.OutOfService || reader.tainted
+	if err := silence.CheckKubelet(seen.node, seen.lease); err != nil {
+		return nil, err
+	}
 	reader.gap = reader.gap || time.Since(reader.lastRead) > safety.NodePollGap
 	if asked.After(reader.lastRead) {
 		reader.lastRead = asked
 	}
 	return seen.node, nil
+}
+
+// NeedTaint makes the session's later steps need the node's out-of-service taint to be still there.
+func (s *Session) NeedTaint(silence safety.Silence) {
+	reader := s.readerOf(silence)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reader.tainted = true
 }
 
 // nameWatched refuses if a deleted Node's name has gone unread for so long that a new

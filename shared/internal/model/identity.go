@@ -115,8 +115,15 @@ func (c *Cluster) Resembles(node *Node, ref MachineRef) bool {
 // RanOn reports whether a pod ran here on a disk attached under that id, which
 // shows that the id was that of the node's last kubelet.
 func (n *Node) RanOn(ref MachineRef) bool {
-	return slices.ContainsFunc(n.Attachments, func(a *Attachment) bool {
-		return a.Machine == ref && a.Status.Attached && a.Volume != nil &&
-			slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == n && state.SurelyStarted(pod.Pod) })
-	})
+	return slices.ContainsFunc(n.Attachments, func(a *Attachment) bool { return a.Machine == ref && a.used() })
+}
+
+func (a *Attachment) used() bool {
+	return a.Status.Attached && a.Volume != nil &&
+		slices.ContainsFunc(a.Volume.Pods, func(pod *Pod) bool { return pod.Node == a.Node && state.SurelyStarted(pod.Pod) })
+}
+
+// AttachedWhileAlive reports whether a pod has run on the disk since this attachment was made.
+func (a *Attachment) AttachedWhileAlive() bool {
+	return a.used() && (a.Node.Heartbeat.IsZero() || !a.CreationTimestamp.After(a.Node.Heartbeat))
 }

@@ -122,6 +122,8 @@ type Volume struct {
 	AwaitDriver bool
 	// Deleted are the volume's attachments that were being deleted already.
 	Deleted []types.UID
+	// AttachIsOld means that the attach dates from before the machine's death.
+	AttachIsOld bool
 	// MachineGone means that nothing can be attached to the machine any more.
 	MachineGone bool
 	// Finalizer is the attacher's own.

@@ -29,7 +29,7 @@ func (r *rules) release(f *finding, volume *model.Volume, attachment *model.Atta
 	if attachment != nil {
 		p.disk, p.sequence = attachment.Disk(), attachment.Name
 		p.DetachCheck, p.Attachment, p.Finalizer = r.DetachCheck(attachment), attachmentTarget(attachment), attachment.Finalizer()
-		p.AwaitDriver = true
+		p.AwaitDriver, p.AttachIsOld = true, attachment.AttachedWhileAlive()
 		_, read := r.Disk(p.disk)
 		p.HolderUnlikely = !read && !attachment.Status.Attached
 	} else {

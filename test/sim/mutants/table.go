@@ -33,6 +33,7 @@ var mutants = []mutant{
 	{"2-cloud-not-asked-again", "gate/checks.go", `step.Death.CheckCloud(inventory)`, `nil`, witnesses + "TaintNode"},
 	{"2-lease-not-read-again", "safety/death.go", `StampsOf(node, lease).ChangedSince(s.Stamps)`, `false`, witnesses + "TaintNode"},
 	{"2-proof-never-expires", "gate/gate.go", `safety.PermitLife(permit.cloud.Traits())`, `time.Hour`, "TestNoDetachIsSentAfter"},
+	{"2-taint-not-read-again", "gate/kubelet.go", `silence.OutOfService || reader.tainted`, `silence.OutOfService`, witnesses + "FailPod"},
 	{"2-controller-returns", "repair/deadnode.go", `len(w.moving) > 0 || !w.nextEviction.IsZero()`, `!w.nextEviction.IsZero()`, "TestACSIControllerAlone"},
 	{"2-taint-evicts-by-name", "apply/node.go", `wellknown.Taints()`,
 		`append(wellknown.Taints(), corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "unmoor", Effect: "NoExecute"})`, "TestEachPodOfACrowdedNode"},
@@ -50,6 +51,7 @@ var mutants = []mutant{
 
 	{"5-finalizer-without-proof", "safety/disk.go", `Replan.Because("%s", evidence)`, `error(nil)`, witnesses + "RemoveFinalizer"},
 	{"5-pending-operation-ignored", "safety/disk.go", `disk.Busy || !off && Detaching(disk)`, `!off && Detaching(disk)`, witnesses + "RemoveFinalizer"},
+	{"5-any-attach-is-old", "apply/finalizer.go", `volume.AttachIsOld`, `true`, "TestOurDetachDoesNotVouch"},
 	{"5-late-attach-ignored", "safety/driver.go", `over.Add(LagWait(cloud))`, `attachment.DeletionTimestamp.Add(LagWait(cloud))`, "TestNoFinalizerComesOffAnAttach"},
 
 	{"6-driver-gets-no-turn", "safety/driver.go", `deleted.Add(DriverTurn)`, `time.Time{}`, histories},
