@@ -245,7 +245,9 @@ func TestOurDetachDoesNotVouchForTheNextAnswer(t *testing.T) {
 			w.startSweep(crash{})
 			w.runUntil(time.Minute, func() bool { return w.holds(w.machineOf("node-1").num, w.workloads[0].disk) })
 			w.do(func() { w.model.SetBehaviour(cloud.Behaviour{DetachTime: 15 * time.Second}) })
-			w.sweep()
+			if w.sweep(); w.made(report.TaintNode) != 2 {
+				t.Errorf("%d taints", w.made(report.TaintNode))
+			}
 		})
 	}
 }
