@@ -37,8 +37,8 @@ func (w *world) endFaults() {
 				w.start(m)
 			}
 			// Somebody restarts the kubelets whose Nodes were deleted wrongly. A
-			// placeholder may stand under the name by now, but with no CSINode.
-			if w.Nodes.Get(m.node) == nil || m.plugged && w.CSINodes.Get(m.node) == nil {
+			// placeholder may stand under the name by now.
+			if node := w.Nodes.Get(m.node); node == nil || wellknown.IsPlaceholder(node) || m.plugged && w.CSINodes.Get(m.node) == nil {
 				m.registered = false
 			}
 		}
