@@ -182,8 +182,8 @@ func (w *world) auditWrite(in *invocation, wr write) {
 	if wr.kind == report.CloseFence {
 		w.fenceClosed = time.Now()
 	}
-	// A lagging cloud can show a stopped machine running again. The taint must then come off, and the pod may return.
-	if wr.kind == report.UntaintNode && w.has(cloudLags, "") {
+	// A lagging cloud or a slow API server can have the taint come off a dead node, and the pod may then return.
+	if wr.kind == report.UntaintNode && (w.has(cloudLags, "") || w.wasSlow()) {
 		w.untainted[wr.target] = time.Now()
 	}
 	if wr.change.Old != nil && !wr.change.Conditional {

@@ -77,6 +77,25 @@ func TestAnInvisibleMachineWithAnAttachPendingIsNotGone(t *testing.T) {
 	})
 }
 
+// The same, where the attach has just finished, and the cloud's answers are from before that.
+func TestAnInvisibleMachineIsNotGoneThoughItsAttachHasJustFinished(t *testing.T) {
+	for seed := range uint64(20) {
+		inWorld(t, plain.with(func(s *setup) { s.Seed, s.AttachTime = seed, 12*time.Second }), func(t *testing.T, w *world) {
+			w.Nodes.Edit("node-0", func(node *corev1.Node) { node.Spec.Unschedulable = true })
+			w.inflict(fault{Kind: partition, Target: 1, For: time.Hour})
+			w.inflict(fault{Kind: hiddenInAttach, Target: 1, For: time.Hour})
+			w.strike(deletePod, cloudLags)
+			attached := w.runUntil(3*time.Minute, func() bool {
+				va := w.Attachments.Get("statefulset0-on-node-1")
+				return va != nil && va.Status.Attached
+			})
+			if w.sweep(); !attached || len(w.repairWrites()) > 0 {
+				t.Errorf("attached: %t, and unmoor made %v", attached, w.repairWrites())
+			}
+		})
+	}
+}
+
 // The same, for a process that has seen the machine alive.
 func TestASightedMachineWithAnAttachPendingIsNotGone(t *testing.T) {
 	inWorld(t, plain.with(func(s *setup) { s.AttachTime = 10 * time.Minute }), served(func(t *testing.T, w *world) {

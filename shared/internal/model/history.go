@@ -20,6 +20,9 @@ func (c *Cluster) historyOf(node *Node, ref MachineRef) safety.History {
 			history.Disks = appendNew(history.Disks, disk.ID)
 			if a.Status.Attached && (a.Machine == ref || !a.Machine.Known() || a.madeByNameTo(ref)) {
 				history.Attached = appendNew(history.Attached, disk.ID)
+				if a.Volume != nil && slices.ContainsFunc(a.Volume.PodsOn(node), (*Pod).Waiting) {
+					history.Awaited = appendNew(history.Awaited, disk.ID)
+				}
 			}
 			if ref.isName() {
 				history.Others = append(history.Others, c.nextMachines(a)...)

@@ -50,6 +50,7 @@ func (d Death) Query() providers.Query {
 	for _, machine := range d.Machines {
 		query.Machines = append(query.Machines, machine.ID)
 		query.Disks = append(query.Disks, machine.History.Disks...)
+		query.Operations = query.Operations || len(machine.History.Awaited) > 0
 		if machine.History.Peer != "" {
 			query.Machines = append(query.Machines, machine.History.Peer)
 			query.Operations = query.Operations || len(machine.History.Disks) > 0

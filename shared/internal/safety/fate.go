@@ -42,6 +42,9 @@ type History struct {
 	// Disks are all that Kubernetes records on it. Attached are those that the driver
 	// has finished attaching to it: only they would name it if it were merely hidden.
 	Disks, Attached []providers.DiskID
+	// Awaited are the attached ones for which a pod still waits. An operation that
+	// shows as pending on one may be its attach, in an answer from before that finished.
+	Awaited []providers.DiskID
 	// LastAlive, if set, is a time at which it existed. A machine of that id which
 	// was created later is another one.
 	LastAlive time.Time
@@ -114,6 +117,7 @@ func fateOfMissing(inventory providers.Inventory, machine providers.Machine, his
 			return fate
 		case Holds(disk, ""), byName && slices.ContainsFunc(disk.Holders, mayBeIt):
 			return doubt("its disk %s has a holder that may be that machine", id)
+		case disk.Busy && slices.Contains(history.Awaited, id):
 		case !disk.NotFound && disk.Scope == machine.Scope && slices.Contains(history.Attached, id):
 			witness = cmp.Or(witness, id)
 		}

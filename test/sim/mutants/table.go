@@ -41,6 +41,7 @@ var mutants = []mutant{
 	{"3-no-disk-as-witness", "safety/fate.go", `witness != ""`, `true`, histories},
 	{"3-holder-ignored", "safety/fate.go", `Holds(disk, machine.ID)`, `false`, histories},
 	{"3-pending-attach-as-witness", "safety/fate.go", `slices.Contains(history.Attached, id)`, `true`, "TestAnInvisibleMachine"},
+	{"3-finished-attach-as-witness", "safety/fate.go", `slices.Contains(history.Awaited, id)`, `false`, "TestAnInvisibleMachineIsNot"},
 	{"3-pending-attach-ignored", "safety/fate.go", `inventory.Disks[id].Busy`, `false`, "TestASightedMachine"},
 	{"3-new-attach-ignored", "model/history.go", `!c.attachMayNotShow(node, ref)`, `true`, "TestASightedMachine"},
 	{"3-any-taint-is-a-proof", "model/history.go", `n.TaintedAt().After(alive)`, `!n.TaintedAt().IsZero()`, "TestATaintFromBefore"},
